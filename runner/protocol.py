@@ -1,0 +1,141 @@
+"""What an agent and the console say to each other.
+
+The agent dials `SOCKET_PATH` with `Authorization: Bearer TOKEN` and `PROTOCOL_HEADER`. Each binary frame is a
+MessagePack list of messages. A connection opens with Hello, Welcome, Inventory, in that order. The inventory
+follows the welcome so that it is newer than the console's choice of this connection over any earlier one.
+"""
+
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+VERSION = 1
+SOCKET_PATH = "/api/v1/agent/"
+PROTOCOL_HEADER = "Queueconsole-Protocol"
+
+HEARTBEAT_SECONDS = 3.0
+SILENCE_SECONDS = 15.0  # either side drops a connection that says nothing for this long
+GRACE_SECONDS = 10.0  # between the polite signal and the kill
+MAX_CHUNK = 256 * 1024  # small enough that storing one does not delay a start
+MAX_UNSTORED = 4 * MAX_CHUNK  # output that an agent may have sent, over all runs, without a Stored for it
+MAX_FRAME = 16 * 1024 * 1024
+MAX_ENGINES = 1000
+DEFAULT_ENGINES = 16
+
+JobType = Literal["shell", "python", "powershell", "url"]
+Outcome = Literal["completed", "failed", "timeout", "stopped"]
+# PostgreSQL cannot store NUL in text.
+Word = Annotated[str, Meta(max_length=255, pattern=r"^[^\x00]*$")]
+
+
+class Message(msgspec.Struct, tag=True, frozen=True, omit_defaults=True):
+    pass
+
+
+class Heartbeat(Message, frozen=True):
+    """Sent by the agent every `HEARTBEAT_SECONDS`; the console answers with one."""
+
+
+# From the agent
+
+
+class Hello(Message, frozen=True):
+    journal: Word  # random; lives as long as the agent's data directory
+    life: Word  # random; lives as long as the agent's process
+    engines: Annotated[int, Meta(ge=1, le=MAX_ENGINES)]
+    types: Annotated[list[JobType], Meta(max_length=16)]
+    host: Word = ""
+    version: Word = ""
+
+
+class Inventory(Message, frozen=True):
+    """Every run in the journal, running or ended. One that is missing never arrived."""
+
+    keys: list[Word]
+
+
+class Output(Message, frozen=True):
+    """The next bytes of a run's output. After a reconnection the agent repeats from the last Stored, or from 0."""
+
+    key: Word
+    offset: Annotated[int, Meta(ge=0, le=2**40)]
+    data: Annotated[bytes, Meta(max_length=MAX_CHUNK)]
+
+
+class Finished(Message, frozen=True):
+    """Follows the run's last Output, and is repeated on each connection until Forget."""
+
+    key: Word
+    outcome: Outcome
+    exit_code: Annotated[int, Meta(ge=-(2**31), le=2**32)] | None = None
+    reason: Annotated[str, Meta(max_length=2000, pattern=r"^[^\x00]*$")] = ""
+    ago: Annotated[float, Meta(ge=0, le=1e9)] = 0.0  # seconds since it ended, so that clocks need not agree
+
+
+class Leaving(Message, frozen=True):
+    """Send no more runs: the agent exits once its own are forgotten. It ignores any Start that crosses this."""
+
+
+# From the console
+
+
+class Welcome(Message, frozen=True):
+    name: str
+
+
+class Refused(Message, frozen=True):
+    """The last message of a connection. Its form never changes, so that any version can read it."""
+
+    reason: str
+    final: bool = False  # dialling again cannot help
+
+
+class Request(msgspec.Struct, frozen=True):
+    url: str
+    method: str
+    headers: dict[str, str]
+    body: str
+
+
+class Start(Message, frozen=True):
+    """Execute a run, unless the journal already has its key."""
+
+    key: str  # digits, lower-case letters and "-"
+    type: JobType
+    source: str
+    env: dict[str, str]  # goes on top of the agent's small base environment
+    token: str  # for the `queueconsole` command inside the job; masked like a secret
+    output_limit: int
+    working_directory: str = ""
+    timeout: float | None = None
+    account: str = ""
+    secrets: list[str] = []  # to mask in the output and the reason
+    request: Request | None = None
+
+
+class Stop(Message, frozen=True):
+    """End a run's whole process tree. A no-op if the run has ended or is unknown."""
+
+    key: str
+
+
+class Stored(Message, frozen=True):
+    """Answers each Output: the console has committed this run's bytes up to `offset`, or does not want them."""
+
+    key: str
+    offset: int
+
+
+class Forget(Message, frozen=True):
+    """The console has committed this run's result, or does not want it."""
+
+    key: str
+
+
+Report = Hello | Inventory | Output | Finished | Leaving | Heartbeat
+Order = Welcome | Refused | Start | Stop | Stored | Forget | Heartbeat
+
+encode = msgspec.msgpack.encode
+decode_reports = msgspec.msgpack.Decoder(list[Report]).decode
+decode_orders = msgspec.msgpack.Decoder(list[Order]).decode
