@@ -1,0 +1,3 @@
+from queueconsole.cli.main import main
+
+main()

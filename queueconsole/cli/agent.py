@@ -1,0 +1,58 @@
+"""The command that runs an agent."""
+
+import os
+from pathlib import Path
+
+import click
+
+from queueconsole.cli.address import DEFAULT_ADDRESS, clean_address, clean_token
+from queueconsole.cli.output import Failure
+
+
+@click.command()
+@click.option(
+    "--url",
+    envvar="QUEUECONSOLE_URL",
+    default=DEFAULT_ADDRESS,
+    metavar="URL",
+    help=f"The console's address.  [default: $QUEUECONSOLE_URL or {DEFAULT_ADDRESS}]",
+)
+@click.option(
+    "--data",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="~/.local/share/queueconsole-agent",
+    show_default=True,
+    metavar="DIR",
+    help="Where the agent keeps its journal and its runs' output.",
+)
+@click.option(
+    "--engines",
+    type=click.IntRange(min=1),
+    default=16,
+    show_default=True,
+    metavar="N",
+    help="How many runs it executes at once.",
+)
+@click.option(
+    "--token-file",
+    type=click.Path(dir_okay=False, allow_dash=True),
+    help="Read the agent's token from this file (- for stdin) instead of $QUEUECONSOLE_AGENT_TOKEN.",
+)
+@click.pass_context
+def agent(ctx: click.Context, url: str, data: Path, engines: int, token_file: str | None) -> None:
+    """Run an agent, which executes runs on this machine."""
+    # Taken out of the environment, so that no child of the agent inherits it.
+    token = os.environ.pop("QUEUECONSOLE_AGENT_TOKEN", "")
+    if token_file:
+        with click.open_file(token_file, encoding="utf-8", errors="replace") as file:
+            token = file.readline(4096)
+    if not token.strip():
+        raise Failure(
+            "The agent has no token. Set QUEUECONSOLE_AGENT_TOKEN or give --token-file.",
+            "The agent's page in the console, under Execution > Agents, issues one.",
+        )
+    url, token = clean_address(url), clean_token(token)
+
+    from runner.main import run_agent
+
+    ctx.exit(run_agent(url, token, data.expanduser().absolute(), engines))

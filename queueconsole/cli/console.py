@@ -1,0 +1,94 @@
+"""The commands that work on the console's own data. Each imports Django only once it runs."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from queueconsole.cli.output import Failure
+
+data_option = click.option(
+    "--data",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="The console's data directory.  [default: $QUEUECONSOLE_DATA or ~/.local/share/queueconsole]",
+)
+
+
+@contextmanager
+def console_at(data: Path | None) -> Iterator[None]:
+    """Points the settings at the data directory, and turns a refusal into its plain message."""
+    from core.errors import Refusal
+
+    if data is not None:
+        os.environ["QUEUECONSOLE_DATA"] = str(data.expanduser().absolute())
+    try:
+        yield
+    except Refusal as refusal:
+        raise Failure(*str(refusal).splitlines()) from refusal
+
+
+@click.command()
+@data_option
+@click.option("--bind", default="127.0.0.1:8000", show_default=True, metavar="HOST:PORT", help="Where to listen.")
+@click.option(
+    "--engines",
+    type=click.IntRange(min=0),
+    default=16,
+    show_default=True,
+    metavar="N",
+    help="How many runs the Local agent executes at once; 0 for no Local agent.",
+)
+@click.option("--demo", is_flag=True, help="Load the examples into a new data directory.")
+def serve(data: Path | None, bind: str, engines: int, demo: bool) -> None:
+    """Run the console: web, dispatcher and the Local agent."""
+    with console_at(data):
+        from queueconsole.serve import main
+
+        main.serve(bind, engines, demo)
+
+
+@click.command()
+@click.argument("user")
+@data_option
+def token(user: str, data: Path | None) -> None:
+    """Print a new API token for USER."""
+    with console_at(data):
+        from queueconsole.serve.main import issue_token
+
+        click.echo(issue_token(user))
+
+
+@click.command()
+@click.argument("user")
+@data_option
+def password(user: str, data: Path | None) -> None:
+    """Give USER a new random password, and print it."""
+    with console_at(data):
+        from queueconsole.serve.main import reset_password
+
+        click.echo(reset_password(user))
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@data_option
+def backup(file: Path, data: Path | None) -> None:
+    """Write a backup to FILE, even while the console runs."""
+    with console_at(data):
+        from queueconsole.backup import commands
+
+        click.echo(commands.backup(file))
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@data_option
+def restore(file: Path, data: Path | None) -> None:
+    """Restore the backup in FILE, with every queue stopped."""
+    with console_at(data):
+        from queueconsole.backup import commands
+
+        click.echo(commands.restore(file))

@@ -1,0 +1,69 @@
+"""The `queueconsole` command. Only the module of the command that was asked for is imported."""
+
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from queueconsole.cli.output import Failure
+
+# Each command and its module in this package, where a function of the same name defines it.
+COMMANDS = {
+    "serve": "console",
+    "token": "console",
+    "password": "console",
+    "backup": "console",
+    "restore": "console",
+    "agent": "agent",
+}
+
+# What a shell reports for a process that SIGINT or SIGPIPE ended.
+INTERRUPTED = 130
+PIPE_CLOSED = 141
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module = import_module(f"queueconsole.cli.{COMMANDS[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
+        return command
+
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+            sys.stdout.flush()
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)
+        except BrokenPipeError:
+            # Python flushes stdout once more as it exits, and would complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(PIPE_CLOSED)
+        except OSError as error:
+            raise Failure(f"{error.filename}: {error.strerror}" if error.filename else str(error)) from error
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="queueconsole")
+def queueconsole() -> None:
+    """Queue Console: queues, schedules and runs batch jobs."""
+
+
+def main() -> None:
+    try:
+        sys.exit(queueconsole.main(prog_name="queueconsole", standalone_mode=False))
+    except click.Abort:
+        sys.exit(INTERRUPTED)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.ClickException as error:
+        click.echo(error.format_message(), err=True)
+        if isinstance(error, click.UsageError) and error.ctx:
+            click.echo(f"See `{error.ctx.command_path} --help`.", err=True)
+        sys.exit(error.exit_code)
