@@ -1,6 +1,13 @@
 """What commands print. Text that came from users or a server is made harmless to the terminal here."""
 
+import json
+import unicodedata
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
 import click
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 def printable(text: object) -> str:
@@ -16,3 +23,29 @@ class Failure(click.ClickException):
 
     def __init__(self, *lines: str) -> None:
         super().__init__("\n".join(map(printable, lines)))
+
+
+def note(line: str) -> None:
+    """Says something on stderr, where it stays out of a script's way."""
+    click.echo(printable(line), err=True)
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = [list(headings), *(["" if cell is None else printable(cell) for cell in row] for row in rows)]
+    widths = [max(map(_width, column)) for column in zip(*table, strict=True)]
+    padded = ([cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)] for row in table)
+    click.echo("\n".join("  ".join(row).rstrip() for row in padded))
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text if not unicodedata.combining(c))
+
+
+def local_time(moment: str | None) -> str:
+    return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M:%S}" if moment else ""
