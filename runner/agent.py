@@ -1,0 +1,255 @@
+"""Keeps the agent connected, carries orders and reports, and decides when the agent exits."""
+
+import asyncio
+import contextlib
+import logging
+import random
+import secrets
+import socket
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+from websockets.asyncio.client import ClientConnection
+from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
+
+from runner import __version__, protocol
+from runner.dialling import Settings, dial
+from runner.engines import Engines
+from runner.errors import AgentError
+from runner.journal import Journal, Result
+from runner.network import explain
+from runner.outbox import Outbox
+from runner.protocol import Forget, Heartbeat, Hello, Inventory, Leaving, Refused, Start, Stop, Stored, Welcome
+from runner.run import Run
+from runner.system import system
+
+log = logging.getLogger(__name__)
+
+FIRST_PAUSE, LONGEST_PAUSE = 0.1, 2.0
+SAVE_DELAY = 0.02  # under load, the next batch of Starts writes the journal's other changes for free
+SHUT_DOWN = Result("failed", reason="The agent was shut down during this run, and ended it.")
+
+
+class Dropped(Exception):
+    """There is no connection, for the reason in the message."""
+
+    def __init__(self, reason: str, *, final: bool = False) -> None:
+        super().__init__(reason)
+        self.final = final
+
+
+class Agent:
+    def __init__(
+        self,
+        journal: Journal,
+        spools: Path,
+        settings: Callable[[], Settings],
+        *,
+        waits_for_console: bool,
+        idle_exit: float | None = None,
+        on_welcome: Callable[[], None] | None = None,
+    ) -> None:
+        self._journal = journal
+        self._settings = settings
+        self._waits_for_console = waits_for_console  # otherwise only running jobs keep it alive while unconnected
+        self._idle_exit = idle_exit
+        self._on_welcome = on_welcome
+        self._engines = Engines(journal, spools, self._news)
+        self._life = secrets.token_hex(16)
+        self._outbox: Outbox | None = None  # while connected
+        self._notices: list[protocol.Report] = []  # go out ahead of the runs' reports
+        self._changed = asyncio.Event()
+        self._save_timer: asyncio.TimerHandle | None = None
+        self._heard_at = self._busy_at = time.monotonic()
+        self._leaving = self._hurried = False
+        self._pause = FIRST_PAUSE
+        self._last_problem = ""
+
+    async def live(self) -> int:
+        """Return the exit code."""
+        system.on_shutdown_signal(self._signalled)
+        await self._engines.recover()
+        self._journal.save(durable=True)
+        while True:
+            try:
+                await self._connect()
+                return 0
+            except Dropped as dropped:
+                was_connected, self._outbox = self._outbox is not None, None
+                self._journal.save(durable=True)
+                if str(dropped) != self._last_problem:
+                    log.warning("%s", dropped)
+                self._last_problem = str(dropped)
+                stays = self._waits_for_console and not dropped.final
+                if not await self._pause_before_dialling(stays):
+                    return 0 if self._leaving or was_connected else 1
+
+    async def _pause_before_dialling(self, stays: bool) -> bool:
+        """Return False as soon as there is no reason to dial again."""
+        pause, self._pause = self._pause * random.uniform(0.5, 1), min(self._pause * 2, LONGEST_PAUSE)
+        had_jobs = bool(self._engines.running)
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(pause):
+                while self._engines.running or (stays and not self._leaving and not self._idle_too_long()):
+                    self._changed.clear()
+                    await self._changed.wait()
+                return had_jobs  # a result that has just come is worth one more try
+        return True
+
+    async def _connect(self) -> None:
+        """Serve one connection. Returns once the agent has left, and raises `Dropped` otherwise."""
+        try:
+            settings = self._settings()
+        except AgentError as error:
+            raise Dropped(str(error), final=True) from None
+        system.make_room_for(settings.engines)
+        try:
+            async with dial(settings) as connection:
+                orders = await self._greet(connection, settings)
+                await self._converse(connection, orders, settings.url)
+        except InvalidStatus as error:
+            answer = f"HTTP {error.response.status_code} {error.response.reason_phrase}".strip()
+            raise Dropped(
+                f"{settings.url} answered {answer}. Check the address, and that any proxy passes WebSockets on."
+            ) from None
+        except ConnectionClosed:
+            raise Dropped(f"The connection to the console at {settings.url} was closed.") from None
+        except (OSError, WebSocketException) as error:
+            raise Dropped(f"Cannot reach the console at {settings.url}: {explain(error)}.") from None
+        except msgspec.DecodeError as error:
+            raise Dropped(f"The console sent something that this agent does not understand: {error}") from None
+
+    async def _greet(self, connection: ClientConnection, settings: Settings) -> list[protocol.Order]:
+        """Return the orders that came with the welcome."""
+        types, host = self._engines.commands.types(), socket.gethostname()
+        hello = Hello(self._journal.id, self._life, settings.engines, types, host, __version__)
+        async with asyncio.timeout(protocol.SILENCE_SECONDS):
+            with contextlib.suppress(ConnectionClosed):  # a refusal may be waiting to be read
+                await connection.send(protocol.encode([hello]))
+            match protocol.decode_orders(await connection.recv(decode=False)):
+                case [Welcome(name=name), *orders]:
+                    if self._on_welcome:  # whoever started it has stopped watching, so it must manage alone
+                        self._on_welcome()
+                        self._on_welcome, self._waits_for_console = None, True
+                    log.info("Connected to %s as %s, with %d engines.", settings.url, name, settings.engines)
+                    return orders
+                case [Refused() as refused, *_]:
+                    raise _refusal(refused)
+        raise Dropped("The console did not answer with a welcome.")
+
+    async def _converse(self, connection: ClientConnection, orders: list[protocol.Order], url: str) -> None:
+        self._pause, self._last_problem, self._heard_at = FIRST_PAUSE, "", time.monotonic()
+        outbox = self._outbox = Outbox(self._engines.runs.values())
+        self._notices = [Inventory(list(self._engines.runs)), *([Leaving()] if self._leaving else [])]
+        self._obey(orders, outbox, url)
+        duties = [self._listen(connection, outbox, url), self._speak(connection, outbox), self._beat(connection)]
+        tasks = [asyncio.create_task(duty) for duty in duties]
+        try:
+            await next(asyncio.as_completed(tasks))
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _listen(self, connection: ClientConnection, outbox: Outbox, url: str) -> None:
+        while True:
+            orders = protocol.decode_orders(await connection.recv(decode=False))
+            self._heard_at = time.monotonic()
+            self._obey(orders, outbox, url)
+
+    async def _speak(self, connection: ClientConnection, outbox: Outbox) -> None:
+        while True:
+            self._changed.clear()
+            while reports := self._notices + outbox.take():
+                self._notices = []
+                await connection.send(protocol.encode(reports))
+            if self._leaving and not self._engines.running and (self._hurried or not self._engines.runs):
+                # Tells the console that any Start which crossed the Leaving never arrived.
+                await connection.send(protocol.encode([Inventory(list(self._engines.runs))]))
+                return
+            await self._changed.wait()
+
+    async def _beat(self, connection: ClientConnection) -> None:
+        while True:
+            await asyncio.sleep(protocol.HEARTBEAT_SECONDS)
+            if time.monotonic() - self._heard_at > protocol.SILENCE_SECONDS:
+                connection.transport.abort()
+                raise Dropped(f"The console has said nothing for {protocol.SILENCE_SECONDS:.0f} s.")
+            if self._idle_too_long() and not self._leaving:
+                log.info("Leaving, with nothing to do.")
+                self._leave()
+            self._notices.append(Heartbeat())
+            self._changed.set()
+            self._journal.save(durable=False)  # in case a full disk refused it
+
+    def _obey(self, orders: list[protocol.Order], outbox: Outbox, url: str) -> None:
+        engines = self._engines
+        starts, stops = [], []
+        for order in orders:
+            if isinstance(order, Start):
+                starts.append(order)
+            elif isinstance(order, Forget):
+                if (run := engines.runs.get(order.key)) and run.result:
+                    outbox.drop(run)
+                engines.forget(order.key)
+            elif isinstance(order, Stored):
+                if run := engines.runs.get(order.key):
+                    outbox.acknowledge(run, order.offset)
+            elif isinstance(order, Stop):
+                stops.append(order.key)
+            elif isinstance(order, Refused):
+                raise _refusal(order)
+        if starts and not self._leaving:
+            engines.start(starts, url)
+        for key in stops:
+            engines.stop(key, Result("stopped"))
+        self._save_soon()
+        if outbox.waiting or self._leaving:
+            self._changed.set()
+
+    def _news(self, run: Run) -> None:
+        if self._outbox:
+            self._outbox.add(run)
+        if run.result:
+            self._busy_at = time.monotonic()
+            if self._outbox:
+                self._save_soon()
+            else:
+                run.spool.sync()
+                self._journal.save(durable=True)
+        self._changed.set()
+
+    def _save_soon(self) -> None:
+        self._save_timer = self._save_timer or asyncio.get_running_loop().call_later(SAVE_DELAY, self._save)
+
+    def _save(self) -> None:
+        self._save_timer = None
+        self._journal.save(durable=False)
+
+    def _idle_too_long(self) -> bool:
+        if self._idle_exit is None or self._engines.running:
+            return False
+        return time.monotonic() - self._busy_at > self._idle_exit
+
+    def _signalled(self) -> None:
+        if not self._leaving:
+            log.info(
+                "Leaving once %d running job(s) have ended. Signal again to stop them.", len(self._engines.running)
+            )
+            self._leave()
+            return
+        self._hurried = not self._engines.running  # then only the console's answer is awaited, and the journal keeps
+        for key in list(self._engines.running):
+            self._engines.stop(key, SHUT_DOWN)
+        self._changed.set()
+
+    def _leave(self) -> None:
+        self._leaving = True
+        self._notices.append(Leaving())
+        self._changed.set()
+
+
+def _refusal(refused: Refused) -> Dropped:
+    return Dropped(f"The console refused this agent: {refused.reason}", final=refused.final)

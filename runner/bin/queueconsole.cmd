@@ -1,0 +1,1 @@
+@"%QUEUECONSOLE_PYTHON%" -E -P -m queueconsole %*

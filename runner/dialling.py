@@ -1,0 +1,76 @@
+"""Opens the socket to the console."""
+
+import functools
+import ipaddress
+import os
+import ssl
+from urllib.parse import urlsplit
+
+import msgspec
+from websockets.asyncio.client import connect
+
+from runner import protocol
+from runner.errors import AgentError
+
+ALLOW_HTTP = "QUEUECONSOLE_AGENT_ALLOW_HTTP"
+
+
+class Settings(msgspec.Struct, frozen=True):
+    url: str
+    token: str
+    engines: int = protocol.DEFAULT_ENGINES
+
+    def checked(self) -> "Settings":
+        """Return the settings without stray spaces, or say what is wrong with them."""
+        url, token = self.url.strip().rstrip("/"), self.token.strip()
+        try:
+            address = urlsplit(url)
+            valid = address.scheme in ("http", "https") and address.hostname and address.port != 0
+        except ValueError:
+            valid = False
+        if not valid or address.query or address.fragment or address.username:
+            raise AgentError("The console's address must look like https://console.example.com.")
+        if address.scheme == "http" and not _is_loopback(url) and os.environ.get(ALLOW_HTTP) != "1":
+            raise AgentError(
+                f"Refusing to send the agent's token to {address.hostname} over plain http. "
+                f"Use https, or set {ALLOW_HTTP}=1 if the network is trusted."
+            )
+        if not (token and token.isascii() and token.isprintable()):
+            raise AgentError("The agent's token is empty, or is not one line of ASCII. Copy it again from the console.")
+        if not 1 <= self.engines <= protocol.MAX_ENGINES:
+            raise AgentError(f"An agent has from 1 to {protocol.MAX_ENGINES} engines, not {self.engines}.")
+        return Settings(address.geturl(), token, self.engines)
+
+
+class dial(connect):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(
+            "ws" + settings.url.removeprefix("http") + protocol.SOCKET_PATH,
+            additional_headers={
+                "Authorization": f"Bearer {settings.token}",
+                protocol.PROTOCOL_HEADER: str(protocol.VERSION),
+            },
+            ssl=_trust() if settings.url.startswith("https") else None,
+            proxy=None if _is_loopback(settings.url) else True,
+            compression=None,
+            ping_interval=None,  # the protocol has heartbeats of its own
+            close_timeout=1,
+            max_size=None,  # a frame of Starts is as large as their sources, and the console is trusted
+        )
+
+    def process_redirect(self, exc: Exception) -> Exception:
+        """The token goes to the address that was given, and nowhere else."""
+        return exc
+
+
+@functools.cache
+def _trust() -> ssl.SSLContext:
+    return ssl.create_default_context()
+
+
+def _is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

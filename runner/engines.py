@@ -1,0 +1,119 @@
+"""The runs that an agent holds: starting, stopping and forgetting them, and recovering those of an earlier life."""
+
+import asyncio
+import functools
+import logging
+import re
+import sqlite3
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from runner.commands import Commands
+from runner.errors import CannotStart
+from runner.journal import Entry, Journal, Result
+from runner.processes import ProcessExecution
+from runner.protocol import Start
+from runner.requests import RequestExecution
+from runner.run import Run
+from runner.spool import Spool
+from runner.trees import Trees
+
+log = logging.getLogger(__name__)
+
+KEY = re.compile(r"[0-9a-z-]{1,200}")  # a key names a file
+RESTARTED = Result("failed", reason="The agent was restarted during this run, and ended what was left of it.")
+
+
+class Engines:
+    def __init__(self, journal: Journal, spools: Path, on_news: Callable[[Run], None]) -> None:
+        self.runs: dict[str, Run] = {}
+        self.running: dict[str, ProcessExecution | RequestExecution] = {}
+        self.commands = Commands(journal.id)
+        self._journal = journal
+        self._spools = spools
+        self._on_news = on_news
+        self._trees = Trees()
+        self._timeouts: dict[str, asyncio.TimerHandle] = {}
+
+    async def recover(self) -> None:
+        entries = self._journal.entries()
+        unfinished = {key: entry for key, entry in entries.items() if not entry.result}
+        if unfinished:
+            log.warning("Ending what is left of %d run(s) from before the restart.", len(unfinished))
+            await asyncio.gather(
+                *(self._trees.end(self.commands.marker(key), entry.pid, entry.at) for key, entry in unfinished.items())
+            )
+            self.commands.remove_leftovers()
+        for key, entry in entries.items():
+            run = self.runs[key] = Run(key, Spool.left_at(f"{self._spools}/{key}"))
+            if entry.result:
+                run.end(entry.result, ago=max(0.0, time.time() - entry.at))
+            else:
+                self._ended(run, RESTARTED)
+        for spool in self._spools.iterdir():
+            if spool.name not in entries:
+                spool.unlink()
+
+    def start(self, starts: list[Start], console_url: str) -> None:
+        new = {start.key: start for start in starts if start.key not in self.runs and KEY.fullmatch(start.key)}
+        if not new:
+            return
+        refusal = None
+        try:
+            self._journal.admit(new)
+        except sqlite3.Error as error:
+            refusal = Result("failed", reason=f"Not started, because the agent could not write its journal: {error}.")
+            log.error("%s", refusal.reason)
+        for key, start in new.items():
+            spool = Spool(f"{self._spools}/{key}", start.output_limit)
+            run = self.runs[key] = Run(key, spool, [start.token, *start.secrets])
+            if refusal:
+                self._ended(run, refusal)
+                continue
+            try:
+                self._execute(run, start, console_url)
+            except CannotStart as error:
+                self._ended(run, Result("failed", reason=str(error)))
+            except Exception as error:  # one run's data must not take the agent's other runs down
+                log.exception("Could not start run %s.", key)
+                self._ended(run, Result("failed", reason=f"The agent could not start the job: {error}"))
+
+    def stop(self, key: str, result: Result) -> None:
+        if execution := self.running.get(key):
+            execution.stop(result)
+
+    def forget(self, key: str) -> None:
+        """A run that still executes is stopped instead: it stays in the journal until its processes are gone."""
+        if key in self.running:
+            self.stop(key, Result("stopped"))
+        elif run := self.runs.pop(key, None):
+            self._journal.forget(key)
+            run.spool.delete()
+
+    def _execute(self, run: Run, start: Start, console_url: str) -> None:
+        on_output, on_end = functools.partial(self._output, run), functools.partial(self._ended, run)
+        if start.type != "url":
+            execution = ProcessExecution(self.commands.build(start, console_url), self._trees, on_output, on_end)
+            self.running[run.key] = execution
+            self._journal.note(run.key, Entry(time.time(), execution.pid))
+        elif start.request:
+            self.running[run.key] = RequestExecution(start.request, on_output, on_end)
+        else:
+            raise CannotStart("The job has no URL.")
+        if start.timeout is not None:
+            overdue = Result("timeout", reason=f"Ran past its job timeout of {start.timeout:.10g} s")
+            self._timeouts[run.key] = asyncio.get_running_loop().call_later(start.timeout, self.stop, run.key, overdue)
+
+    def _output(self, run: Run, data: bytes) -> None:
+        run.write(data)
+        if run.spool.size > run.sent:
+            self._on_news(run)
+
+    def _ended(self, run: Run, result: Result) -> None:
+        self.running.pop(run.key, None)
+        if timeout := self._timeouts.pop(run.key, None):
+            timeout.cancel()
+        run.end(result)
+        self._journal.note(run.key, Entry(time.time(), result=run.result))
+        self._on_news(run)

@@ -1,0 +1,101 @@
+"""The two ways to start an agent: `queueconsole agent`, and the built-in Local."""
+
+import asyncio
+import contextlib
+import logging
+import sqlite3
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import filelock
+import msgspec
+
+from runner.agent import Agent
+from runner.dialling import Settings
+from runner.errors import AgentError
+from runner.journal import Journal
+from runner.system import system
+
+FAILED = 1
+ALREADY_RUNNING = 3
+
+
+def run_agent(
+    url: str, token: str, data: Path, engines: int, idle_exit: float | None = None, detach: bool = False
+) -> int:
+    """Run until signalled, refused for good, or idle for `idle_exit` seconds, and return the exit code.
+
+    With `detach` the caller's process exits 0 once the console has welcomed the agent, which goes on in the
+    background. If the first dial fails, the agent exits with the reason.
+    """
+    try:
+        settings = Settings(url, token, engines).checked()
+        release = system.detach(data.absolute() / "agent.log") if detach else None
+    except AgentError as error:
+        return _complain(str(error))
+    return _run(data, lambda: settings, waits_for_console=not detach, idle_exit=idle_exit, release=release)
+
+
+def run_local(data: Path) -> int:
+    """`serve` writes console.json anew at each start, so an agent that outlived it finds the new console."""
+
+    def settings() -> Settings:
+        path = data / "console.json"
+        try:
+            return msgspec.json.decode(path.read_bytes(), type=Settings).checked()
+        except (OSError, msgspec.DecodeError) as error:
+            raise AgentError(f"Cannot read {path}: {error}") from None
+
+    return _run(data, settings, waits_for_console=False)
+
+
+def _run(
+    data: Path,
+    settings: Callable[[], Settings],
+    *,
+    waits_for_console: bool,
+    idle_exit: float | None = None,
+    release: Callable[[], None] | None = None,
+) -> int:
+    _log_to_stderr()
+    with contextlib.ExitStack() as stack:
+        try:
+            journal = stack.enter_context(_claim(data))
+        except filelock.Timeout:
+            return _complain(f"Another agent is already running in {data}.", ALREADY_RUNNING)
+        except (OSError, sqlite3.Error) as error:
+            return _complain(f"Cannot use the data directory {data}: {getattr(error, 'strerror', error)}.")
+        agent = Agent(
+            journal,
+            data.absolute() / "output",
+            settings,
+            waits_for_console=waits_for_console,
+            idle_exit=idle_exit,
+            on_welcome=release,
+        )
+        return asyncio.run(agent.live())
+
+
+@contextlib.contextmanager
+def _claim(data: Path) -> Iterator[Journal]:
+    data.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with filelock.FileLock(data / "agent.lock", timeout=0):
+        # Each part is private in itself, since the directory may be one that was there before.
+        (data / "output").mkdir(mode=0o700, exist_ok=True)
+        with contextlib.closing(Journal(data / "journal.sqlite3")) as journal:
+            yield journal
+
+
+def _log_to_stderr() -> None:
+    # Only the agent's own logger: httpx would log addresses, which can hold secrets.
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s agent: %(message)s", "%Y-%m-%d %H:%M:%S"))
+    logger = logging.getLogger("runner")
+    logger.handlers, logger.propagate = [handler], False
+    logger.setLevel(logging.INFO)
+
+
+def _complain(message: str, code: int = FAILED) -> int:
+    print(message, file=sys.stderr)
+    return code

@@ -1,0 +1,91 @@
+"""Executes a shell, Python or PowerShell run as a process."""
+
+import asyncio
+import errno
+import signal
+from collections.abc import Callable
+
+from runner.commands import MARKER, Command
+from runner.errors import CannotStart
+from runner.journal import Result
+from runner.system import system
+from runner.trees import Trees
+
+# How long a helper such as `tee` gets to pass on its last lines once the main process has gone.
+LINGER_SECONDS = 0.25
+HINTS = {126: " (a command could not be executed)", 127: " (a command was not found)"}
+
+
+class ProcessExecution:
+    def __init__(
+        self, command: Command, trees: Trees, on_output: Callable[[bytes], None], on_end: Callable[[Result], None]
+    ) -> None:
+        self._command = command
+        self._trees = trees
+        self._on_output = on_output
+        self._on_end = on_end
+        self._exited = self._pipe_closed = self._ended = False
+        self._stopping: asyncio.Task[None] | None = None
+        self._result: Result | None = None  # known once the process, or after a stop its whole tree, is gone
+        try:
+            self._child = system.Child(
+                command.argv, command.env, command.directory, command.account, self._output, self._exit
+            )
+        except (OSError, ValueError) as error:
+            command.clean_up()
+            raise CannotStart(f"The job's process could not be started: {_explain(error)}.") from None
+        self.pid = self._child.pid
+
+    def stop(self, result: Result) -> None:
+        if not self._exited and not self._stopping:
+            self._stopping = asyncio.create_task(self._stop(result))
+
+    async def _stop(self, result: Result) -> None:
+        await self._trees.end(self._command.env[MARKER], self.pid)
+        self._child.reap()
+        self._gone(result)
+
+    def _exit(self) -> None:
+        self._exited = True
+        if not self._stopping:
+            self._gone(_result_of(self._child.reap()))
+
+    def _gone(self, result: Result) -> None:
+        self._result = result
+        if self._pipe_closed:
+            self._end()
+        else:
+            asyncio.get_running_loop().call_later(LINGER_SECONDS, self._stop_listening)
+
+    def _output(self, data: bytes) -> None:
+        if not data:
+            self._pipe_closed = True
+            self._end()
+        elif not self._ended:  # afterwards a daemon's output is still read, so that it gets no SIGPIPE
+            self._on_output(data)
+
+    def _stop_listening(self) -> None:
+        self._child.read()
+        self._end()
+
+    def _end(self) -> None:
+        if self._result and not self._ended:
+            self._ended = True
+            self._command.clean_up()
+            self._on_end(self._result)
+
+
+def _result_of(code: int) -> Result:
+    if code == 0:
+        return Result("completed", 0)
+    if code > 0:
+        return Result("failed", code, f"Exited with code {code}{HINTS.get(code, '')}")
+    return Result("failed", 128 - code, f"Ended by signal {-code} ({signal.strsignal(-code)})")
+
+
+def _explain(error: OSError | ValueError) -> str:
+    if isinstance(error, ValueError):
+        return f"its source, variables or environment are not valid ({error})"
+    if error.errno == errno.E2BIG:
+        return "its variables and environment are too large for the operating system"
+    return f'{error.strerror} ("{error.filename}")' if error.filename else str(error.strerror)

@@ -1,0 +1,42 @@
+"""What the agent knows of one run, from its Start to its Forget."""
+
+import time
+from collections.abc import Sequence
+
+from runner.journal import Result
+from runner.masking import Masker, mask_text
+from runner.protocol import Finished
+from runner.spool import Spool
+
+LONGEST_REASON = 1000
+
+
+class Run:
+    def __init__(self, key: str, spool: Spool, secrets: Sequence[str] = ()) -> None:
+        self.key = key
+        self.spool = spool
+        self.result: Result | None = None
+        self.sent = 0  # bytes of output sent on this connection, or stored before it
+        self.stored = 0
+        self._secrets = secrets
+        self._masker: Masker | None = None
+        self._ended_at = 0.0
+
+    def write(self, data: bytes) -> None:
+        self._masker = self._masker or Masker(self._secrets)
+        self.spool.write(self._masker.feed(data))
+
+    def end(self, result: Result, ago: float = 0.0) -> None:
+        if self._masker:
+            self.spool.write(self._masker.feed(b"", last=True))
+            self.spool.close()
+        if result.reason:
+            reason = mask_text(result.reason, self._secrets).replace("\0", " ")[:LONGEST_REASON]
+            result = Result(result.outcome, result.exit_code, reason)
+        self.result = result
+        self._ended_at = time.monotonic() - ago
+
+    def report(self) -> Finished:
+        assert self.result
+        ago = min(time.monotonic() - self._ended_at, 1e9)
+        return Finished(self.key, self.result.outcome, self.result.exit_code, self.result.reason, ago)

@@ -1,0 +1,190 @@
+"""Linux, macOS and the BSDs."""
+
+import asyncio
+import contextlib
+import functools
+import os
+import pwd
+import resource
+import signal
+import subprocess
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from runner.errors import CannotStart
+from runner.system.account import Account
+
+SHELL: str | None = "/bin/sh"
+PYTHON = "python3"
+INHERITED: tuple[str, ...] = ()
+FILES_PER_RUN = 2
+
+# As large as a pipe can be, so that one read empties it.
+_buffer = memoryview(bytearray(1024 * 1024))
+
+
+def find_account(name: str) -> Account:
+    own = _own_account()
+    if not name:
+        return own
+    try:
+        user = pwd.getpwnam(name)
+    except (KeyError, ValueError):
+        raise CannotStart(f'The agent\'s machine has no account named "{name}".') from None
+    if user.pw_uid == os.geteuid():
+        return own
+    if os.geteuid() != 0:
+        raise CannotStart(
+            f'The agent is not permitted to switch to the account "{name}": it must run as root for that.'
+        )
+    groups = tuple(os.getgrouplist(name, user.pw_gid))
+    return Account(user.pw_dir, _identity(name, user.pw_dir), user.pw_uid, user.pw_gid, groups)
+
+
+@functools.cache
+def _own_account() -> Account:
+    try:
+        name = pwd.getpwuid(os.geteuid()).pw_name
+    except KeyError:  # a container may run under a bare number
+        name = str(os.geteuid())
+    home = os.path.expanduser("~")
+    return Account(home, _identity(name, home))
+
+
+def _identity(name: str, home: str) -> dict[str, str]:
+    return {"HOME": home, "USER": name, "LOGNAME": name}
+
+
+def give(path: Path | int, account: Account) -> None:
+    if account.uid is not None:
+        os.chown(path, account.uid, account.gid)
+
+
+class Child:
+    """A job's main process, leading a session of its own, with stdout and stderr on one pipe."""
+
+    def __init__(
+        self,
+        argv: list[str],
+        env: dict[str, str],
+        directory: str,
+        account: Account,
+        on_output: Callable[[bytes], None],
+        on_exit: Callable[[], None],
+    ) -> None:
+        """`on_output` gets b"" once nothing holds the pipe open."""
+        self._loop = asyncio.get_running_loop()
+        self._on_output = on_output
+        self._on_exit = on_exit
+        self._pipe, writer = os.pipe()
+        try:
+            give(writer, account)  # or the job could not open /dev/stderr
+            self._process = _spawn(argv, env, directory, account, writer)
+        except BaseException:
+            os.close(self._pipe)
+            raise
+        finally:
+            os.close(writer)
+        self.pid = self._process.pid
+        os.set_blocking(self._pipe, False)
+        self._loop.add_reader(self._pipe, self.read)
+        try:
+            pidfd = os.pidfd_open(self.pid)
+        except (AttributeError, OSError):  # only Linux 5.3 and later has it
+            threading.Thread(target=self._wait_in_thread, daemon=True).start()
+        else:
+            self._loop.add_reader(pidfd, self._exited, pidfd)
+
+    def read(self) -> None:
+        """Pass on all that is in the pipe now."""
+        if self._pipe < 0:
+            return
+        try:
+            count = os.readv(self._pipe, [_buffer])
+        except BlockingIOError:
+            return
+        if not count:
+            self._loop.remove_reader(self._pipe)
+            os.close(self._pipe)
+            self._pipe = -1
+        self._on_output(bytes(_buffer[:count]))
+
+    def reap(self) -> int:
+        """Return the exit code, negative for a signal. Until now, no other process can get this pid."""
+        return self._process.wait()
+
+    def _exited(self, pidfd: int) -> None:
+        self._loop.remove_reader(pidfd)
+        os.close(pidfd)
+        self._on_exit()
+
+    def _wait_in_thread(self) -> None:
+        self._process.wait()
+        self._loop.call_soon_threadsafe(self._on_exit)
+
+
+def _spawn(argv: list[str], env: dict[str, str], directory: str, account: Account, out: int) -> subprocess.Popen[bytes]:
+    start = functools.partial(
+        subprocess.Popen, env=env, stdin=_nothing(), stdout=out, stderr=out, start_new_session=True
+    )
+    if account.uid is None:
+        return start(argv, cwd=directory)
+    # Popen would enter the directory as root, and so let the account into places that are closed to it.
+    enter = ["/bin/sh", "-c", 'cd "$1" && shift && exec "$@"', "sh", directory]
+    return start(enter + argv, cwd="/", user=account.uid, group=account.gid, extra_groups=account.groups)
+
+
+@functools.cache
+def _nothing() -> int:
+    return os.open(os.devnull, os.O_RDONLY)
+
+
+def session_of(pid: int) -> int | None:
+    try:
+        return os.getsid(pid)
+    except OSError:
+        return None
+
+
+def signal_processes(pids: list[int], leader: int | None, *, kill: bool) -> None:
+    """Signal each once. The leader's group is signalled as a whole, which also reaches a child born this instant."""
+    targets = set()
+    for pid in pids:
+        with contextlib.suppress(OSError):
+            group = os.getpgid(pid)
+            targets.add(-group if group == leader else pid)
+    for target in targets:
+        with contextlib.suppress(OSError):
+            os.kill(target, signal.SIGKILL if kill else signal.SIGTERM)
+
+
+def on_shutdown_signal(handler: Callable[[], None]) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, handler)
+
+
+def make_room_for(engines: int) -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    needed = engines * FILES_PER_RUN + 256
+    if 0 <= soft < needed:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (needed if hard < 0 else min(needed, hard), hard))
+
+
+def detach(log_path: Path) -> Callable[[], None]:
+    """Go on in a child. The caller's process waits, and exits 0 once the child calls the returned function."""
+    reader, writer = os.pipe()
+    if child := os.fork():
+        os.close(writer)
+        os._exit(0 if os.read(reader, 1) else os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) or 1)
+    os.close(reader)
+    os.setsid()
+
+    def release() -> None:
+        with open(log_path, "wb") as log:
+            for target, source in enumerate([_nothing(), log.fileno(), log.fileno()]):
+                os.dup2(source, target)
+        with contextlib.suppress(BrokenPipeError), open(writer, "wb", buffering=0) as parent:
+            parent.write(b".")
+
+    return release

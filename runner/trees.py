@@ -1,0 +1,109 @@
+"""Finds and ends every process of a run.
+
+A process group misses children that call setsid, a walk down the tree misses double-forked ones, and the marker in
+the environment misses those that clear it. Together they miss only a process that does all three.
+"""
+
+import asyncio
+import contextlib
+import os
+import time
+from collections import defaultdict
+
+import psutil
+
+from runner.commands import MARKER
+from runner.protocol import GRACE_SECONDS
+from runner.system import system
+
+BIRTH_TOLERANCE = 2.0  # the system gives a process's creation time to about a second
+SLOWEST_POLL = 0.2
+
+
+class Census:
+    """One look at all the machine's processes."""
+
+    def __init__(self) -> None:
+        self.processes: dict[int, psutil.Process] = {}
+        self.marked: dict[str, list[psutil.Process]] = defaultdict(list)
+        self.children: dict[int, list[psutil.Process]] = defaultdict(list)
+        self.sessions: dict[int | None, list[psutil.Process]] = defaultdict(list)
+        for pid in set(psutil.pids()) - {os.getpid()}:
+            with contextlib.suppress(psutil.Error, OSError):
+                process = self.processes[pid] = psutil.Process(pid)
+                self.children[process.ppid()].append(process)
+                self.sessions[system.session_of(pid)].append(process)
+                self.marked[process.environ().get(MARKER, "")].append(process)
+
+
+class Trees:
+    def __init__(self) -> None:
+        self._next_census: asyncio.Task[Census] | None = None
+        self._counting = asyncio.Lock()
+
+    async def end(self, marker: str, leader: int | None, born: float | None = None) -> None:
+        """Signal, wait out the grace, kill, and return once nothing is left.
+
+        `born` is given for the leader of an earlier life, whose pid may be a stranger's by now.
+        """
+        deadline = time.monotonic() + GRACE_SECONDS
+        census = await self._census()
+        if leader and born is not None and not _still_ours(census, marker, leader, born):
+            leader = None
+        members = _members(census, marker, leader, [])
+        while members:
+            kill = time.monotonic() >= deadline
+            system.signal_processes([member.pid for member in members], leader, kill=kill)
+            await _wait_for(members, until=time.monotonic() + SLOWEST_POLL * 5 if kill else deadline)
+            members = _members(await self._census(), marker, leader, members)
+
+    async def _census(self) -> Census:
+        """Stopping a thousand runs at once shares a census, but never one that began before the question."""
+        self._next_census = self._next_census or asyncio.create_task(self._count())
+        return await self._next_census
+
+    async def _count(self) -> Census:
+        async with self._counting:
+            self._next_census = None
+            while True:
+                with contextlib.suppress(OSError):  # out of descriptors, for now
+                    return await asyncio.to_thread(Census)
+                await asyncio.sleep(SLOWEST_POLL)
+
+
+def _still_ours(census: Census, marker: str, leader: int, born: float) -> bool:
+    if set(census.marked[marker]) & set(census.sessions[leader]):
+        return True
+    with contextlib.suppress(KeyError, psutil.Error):
+        return abs(census.processes[leader].create_time() - born) < BIRTH_TOLERANCE
+    return False
+
+
+def _members(census: Census, marker: str, leader: int | None, known: list[psutil.Process]) -> list[psutil.Process]:
+    unvisited = census.marked[marker] + [process for process in known if _alive(process)]
+    if leader:
+        unvisited += census.sessions[leader]
+        if leader in census.processes:
+            unvisited.append(census.processes[leader])
+    found = {}
+    while unvisited:
+        process = unvisited.pop()
+        if process.pid not in found:
+            found[process.pid] = process
+            unvisited += census.children[process.pid]
+    return [process for process in found.values() if _alive(process)]
+
+
+async def _wait_for(processes: list[psutil.Process], until: float) -> None:
+    pause = 0.002
+    while time.monotonic() < until and any(map(_alive, processes)):
+        await asyncio.sleep(pause)
+        pause = min(pause * 2, SLOWEST_POLL)
+
+
+def _alive(process: psutil.Process) -> bool:
+    try:
+        # A process whose first thread has ended looks like a zombie while the others go on.
+        return process.is_running() and (process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1)
+    except psutil.Error:
+        return False
