@@ -1,6 +1,7 @@
 """The command that runs an agent."""
 
 import os
+import sys
 from pathlib import Path
 
 import click
@@ -27,7 +28,7 @@ from queueconsole.cli.output import Failure
 )
 @click.option(
     "--engines",
-    type=click.IntRange(min=1),
+    type=click.IntRange(1, 1000),
     default=16,
     show_default=True,
     metavar="N",
@@ -38,8 +39,14 @@ from queueconsole.cli.output import Failure
     type=click.Path(dir_okay=False, allow_dash=True),
     help="Read the agent's token from this file (- for stdin) instead of $QUEUECONSOLE_AGENT_TOKEN.",
 )
-@click.pass_context
-def agent(ctx: click.Context, url: str, data: Path, engines: int, token_file: str | None) -> None:
+@click.option(
+    "--idle-exit",
+    type=click.FloatRange(min=0, min_open=True),
+    metavar="SECONDS",
+    help="Exit after this long with no run.",
+)
+@click.option("--detach", is_flag=True, help="Go to the background once connected.")
+def agent(url: str, data: Path, engines: int, token_file: str | None, idle_exit: float | None, detach: bool) -> None:
     """Run an agent, which executes runs on this machine."""
     # Taken out of the environment, so that no child of the agent inherits it.
     token = os.environ.pop("QUEUECONSOLE_AGENT_TOKEN", "")
@@ -55,4 +62,4 @@ def agent(ctx: click.Context, url: str, data: Path, engines: int, token_file: st
 
     from runner.main import run_agent
 
-    ctx.exit(run_agent(url, token, data.expanduser().absolute(), engines))
+    sys.exit(run_agent(url, token, data.expanduser().absolute(), engines, idle_exit, detach))

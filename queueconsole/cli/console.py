@@ -35,7 +35,7 @@ def console_at(data: Path | None) -> Iterator[None]:
 @click.option("--bind", default="127.0.0.1:8000", show_default=True, metavar="HOST:PORT", help="Where to listen.")
 @click.option(
     "--engines",
-    type=click.IntRange(min=0),
+    type=click.IntRange(0, 1000),
     default=16,
     show_default=True,
     metavar="N",

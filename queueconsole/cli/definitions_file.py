@@ -18,7 +18,9 @@ MAX_BYTES = 32 << 20  # of the file, and again of what its aliases repeat
 MAX_DEPTH = 20  # definitions use 6
 
 NULLS = frozenset({"", "~", "null", "Null", "NULL"})
-PLAIN_TAGS = frozenset(f"tag:yaml.org,2002:{name}" for name in "str int float bool timestamp map seq".split())
+PLAIN_TAGS = frozenset(
+    f"tag:yaml.org,2002:{name}" for name in ["str", "int", "float", "bool", "timestamp", "map", "seq"]
+)
 
 # What JSON allows in a string and YAML refuses or reads otherwise. An escaped backslash is matched to step over it.
 JSON_ONLY = re.compile(r"\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
@@ -71,7 +73,12 @@ def _json_as_yaml(text: str) -> str:
         json.loads(text)
     except (ValueError, RecursionError):
         return text
-    return JSON_ONLY.sub(lambda found: "\\U%08x" % ord(json.loads(f'"{found[0]}"')), text)  # noqa: UP031
+    return JSON_ONLY.sub(_yaml_escape, text)
+
+
+def _yaml_escape(found: re.Match[str]) -> str:
+    character = json.loads(f'"{found[0]}"')
+    return f"\\U{ord(character):08x}"
 
 
 def _syntax_error(path: Path, text: str, error: yaml.MarkedYAMLError) -> BadFile:
@@ -165,9 +172,10 @@ class _Reader:
                 raise self.refusal(event, f"The key {key} is already on line {lines[key]}.")
             value = self.value(self.next_event(), depth)
             if key == "<<" and not getattr(event, "style", None):
-                merged += value if isinstance(value, list) else [value]
-                if not all(isinstance(other, dict) for other in (value if isinstance(value, list) else [value])):
+                others = value if isinstance(value, list) else [value]
+                if not all(isinstance(other, dict) for other in others):
                     raise self.refusal(event, "<< takes a mapping, or a list of mappings.")
+                merged += others
             else:
                 pairs[key], lines[key] = value, event.start_mark.line + 1
         for other in merged:

@@ -8,7 +8,7 @@ import click
 
 from queueconsole.cli.output import Failure
 
-# Each command and its module in this package, where a function of the same name defines it.
+# Each command and its module in this package, where it is defined under that name.
 COMMANDS = {
     "serve": "console",
     "token": "console",
@@ -16,6 +16,23 @@ COMMANDS = {
     "backup": "console",
     "restore": "console",
     "agent": "agent",
+    "login": "login",
+    "logout": "login",
+    "apply": "definitions",
+    "export": "definitions",
+    "import-crontab": "crontab",
+    "queue": "queues",
+    "job": "jobs",
+    "submit": "submit",
+    "runs": "runs",
+    "logs": "runs",
+    "why": "runs",
+    "stop": "runs",
+    "delete": "runs",
+    "hold": "runs",
+    "release": "runs",
+    "rerun": "submit",
+    "set": "variables",
 }
 
 # What a shell reports for a process that SIGINT or SIGPIPE ended.
@@ -31,8 +48,7 @@ class Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         module = import_module(f"queueconsole.cli.{COMMANDS[cmd_name]}")
-        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
-        return command
+        return next(c for c in vars(module).values() if isinstance(c, click.Command) and c.name == cmd_name)
 
     def invoke(self, ctx: click.Context) -> None:
         try:

@@ -49,3 +49,12 @@ def _width(text: str) -> int:
 
 def local_time(moment: str | None) -> str:
     return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M:%S}" if moment else ""
+
+
+def print_line(line: str) -> None:
+    click.echo(printable(line))
+
+
+def print_file(text: str) -> None:
+    """As UTF-8 whatever the locale, because it will be read back as that."""
+    click.echo(text.encode(), nl=False)

@@ -1,0 +1,63 @@
+"""The `job` commands."""
+
+from typing import Any
+
+import click
+
+from queueconsole.cli.client import Client, connect
+from queueconsole.cli.output import Failure, json_option, print_json, print_line, print_table
+
+paths_argument = click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+
+
+@click.group()
+def job() -> None:
+    """List, hold and release jobs."""
+
+
+@job.command("list")
+@json_option
+def list_jobs(as_json: bool) -> None:
+    """List the jobs."""
+    jobs = connect().listing("jobs/")
+    if as_json:
+        print_json(jobs)
+        return
+    print_table(
+        ["PATH", "TYPE", "QUEUE", "HELD", "DESCRIPTION"],
+        (
+            [j["path"], j.get("type"), j.get("queue"), "yes" if j.get("held") else "no"]
+            + [j.get("description", "").partition("\n")[0]]
+            for j in jobs
+        ),
+    )
+
+
+@job.command()
+@paths_argument
+def hold(paths: tuple[str, ...]) -> None:
+    """Hold jobs: their runs wait, and their scheduled times are skipped."""
+    _act(paths, "hold", "Held")
+
+
+@job.command()
+@paths_argument
+def release(paths: tuple[str, ...]) -> None:
+    """Release held jobs."""
+    _act(paths, "release", "Released")
+
+
+def _act(paths: tuple[str, ...], action: str, done: str) -> None:
+    client = connect()
+    # All are found first, so that a mistyped path changes nothing.
+    for found in [_find(client, path) for path in paths]:
+        client.call("POST", f"jobs/{found['id']}/{action}/", {})
+        print_line(f"{done} {found['path']}.")
+
+
+def _find(client: Client, path: str) -> Any:
+    # An empty filter would match every job.
+    found = client.listing("jobs/", {"path": path}, limit=1) if path.strip("/ ") else []
+    if not found:
+        raise Failure(f"There is no job {path}.")
+    return found[0]

@@ -1,0 +1,45 @@
+"""Signing in: the saved address and token."""
+
+import sys
+
+import click
+
+from queueconsole.cli import saved_login
+from queueconsole.cli.address import DEFAULT_ADDRESS, clean_address, clean_token
+from queueconsole.cli.client import Client
+from queueconsole.cli.output import Failure, printable
+
+
+@click.command()
+@click.option("--url", envvar="QUEUECONSOLE_URL", metavar="URL", help="The console's address.")
+def login(url: str | None) -> None:
+    """Check and save a console's address and an API token.
+
+    The token is asked for, or read from stdin: queueconsole token admin | queueconsole login
+    """
+    if sys.stdin.isatty():
+        address = clean_address(url or click.prompt("Address", default=_last_address(), err=True))
+        token = click.prompt("API token", hide_input=True, err=True)
+    else:
+        address = clean_address(url or _last_address())
+        token = sys.stdin.buffer.readline(4096).decode(errors="replace")
+        if not token.strip():
+            raise Failure("No token came on stdin. On the console's machine, `queueconsole token USER` prints one.")
+    client = Client(address, clean_token(token))
+    name = client.call("GET", "me/")["name"]
+    saved_login.save(client.address, client.token)
+    click.echo(printable(f"Signed in to {address} as {name}."))
+
+
+def _last_address() -> str:
+    try:
+        return (saved_login.load() or [DEFAULT_ADDRESS])[0]
+    except Failure:  # signing in again is how a damaged file is mended
+        return DEFAULT_ADDRESS
+
+
+@click.command()
+def logout() -> None:
+    """Forget the saved address and token."""
+    saved_login.location().unlink(missing_ok=True)
+    click.echo("Signed out. The token itself works until it is revoked in the console.")

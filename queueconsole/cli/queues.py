@@ -1,0 +1,73 @@
+"""The `queue` commands."""
+
+from typing import Any
+
+import click
+
+from queueconsole.cli.client import Client, connect, given, own_run_id, patiently, pauses, segment
+from queueconsole.cli.output import Failure, json_option, print_json, print_line, print_table
+
+
+@click.group()
+def queue() -> None:
+    """List, start and stop queues."""
+
+
+@queue.command("list")
+@json_option
+def list_queues(as_json: bool) -> None:
+    """List the queues, with how many runs each has running and waiting."""
+    queues = connect().listing("queues/")
+    if as_json:
+        print_json(queues)
+        return
+    print_table(
+        ["NAME", "STARTED", "LIMIT", "RUNNING", "WAITING", "DESCRIPTION"],
+        (
+            [q["name"], "yes" if q["started"] else "no", q["job_limit"] or "-", q["running"], q["waiting"]]
+            + [q["description"].partition("\n")[0]]
+            for q in queues
+        ),
+    )
+
+
+@queue.command()
+@click.argument("name")
+def start(name: str) -> None:
+    """Start a queue: its waiting runs start in order."""
+    _act(connect(), f"queues/{segment(name)}/start/", {})
+    print_line(f"Started {name}.")
+
+
+@queue.command()
+@click.argument("name")
+@click.option("--note", metavar="TEXT", help="Why; waiting runs show it.")
+@click.option("--until", metavar="TIME", help="Start it again at this time, such as 2027-01-18T06:00Z.")
+@click.option("--wait", is_flag=True, help="Return once its running jobs are done, the caller's own run aside.")
+def stop(name: str, wait: bool, **options: Any) -> None:
+    """Stop a queue: no more runs start, and running ones go on."""
+    client = connect()
+    path = f"queues/{segment(name)}/"
+    _act(client, f"{path}stop/", given(options))
+    if wait:
+        _wait_until_idle(client, path)
+    print_line(f"Stopped {name}." + (" Its running jobs are done." if wait else ""))
+
+
+def _act(client: Client, path: str, body: object) -> None:
+    if own_run_id() is None:
+        client.call("POST", path, body)
+    else:
+        # Or a restart of the console during a maintenance job would leave the queue stopped.
+        patiently(lambda: client.call("POST", path, body))
+
+
+def _wait_until_idle(client: Client, path: str) -> None:
+    run_id = own_run_id()
+    own_queue = run_id and patiently(lambda: client.call("GET", f"runs/{run_id}/"))["queue"]
+    for _ in pauses():
+        record = patiently(lambda: client.call("GET", path))
+        if record["started"]:
+            raise Failure(f"{record['name']} was started again while its running jobs were awaited.")
+        if record["running"] <= (record["name"] == own_queue):
+            return
