@@ -13,7 +13,7 @@ from runner.system import system
 from runner.system.account import Account
 
 MARKER = "QUEUECONSOLE_RUN_KEY"
-INHERITED = ("LANG", "LC_ALL", "TZ", "SSL_CERT_FILE", "SSL_CERT_DIR", "DOTNET_ROOT", *system.INHERITED)
+INHERITED = ("TZ", "SSL_CERT_FILE", "SSL_CERT_DIR", "DOTNET_ROOT", *system.INHERITED)
 
 # A short script travels in the environment: that needs no file, and unlike an argument it does not show in `ps`.
 INLINE_SOURCE = "QUEUECONSOLE_SOURCE"
@@ -43,7 +43,7 @@ class Commands:
         self._journal_id = journal_id
         self._scratch_prefix = f"queueconsole-{journal_id[:12]}-"
         inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
-        self._base = {"LANG": "C.UTF-8", "PATH": _path_outside_own_environment(), **inherited}
+        self._base = {"PATH": _path_outside_own_environment(), **inherited}
 
     def types(self) -> list[JobType]:
         types: list[JobType] = ["python", "url"]
@@ -63,6 +63,8 @@ class Commands:
     def build(self, start: Start, console_url: str) -> Command:
         account = system.find_account(start.account)
         env = self._base | account.env | start.env
+        if "LANG" not in env:
+            env.setdefault("LC_CTYPE", "C.UTF-8")  # UTF-8 text, and the same sorting and dates on every agent
         env["PATH"] = COMMAND_DIRECTORY + os.pathsep + env["PATH"]
         env["QUEUECONSOLE_PYTHON"] = sys.executable
         env["QUEUECONSOLE_URL"] = console_url
@@ -131,4 +133,4 @@ def _path_outside_own_environment() -> str:
     """The agent's PATH, less the virtual environment that it is installed in, whose tools are not the jobs'."""
     own = os.path.dirname(sys.executable) if sys.prefix != sys.base_prefix else None
     entries = [entry for entry in os.get_exec_path() if os.path.isabs(entry) and os.path.normpath(entry) != own]
-    return os.pathsep.join(entries) or os.defpath
+    return os.pathsep.join(dict.fromkeys(entries)) or os.defpath

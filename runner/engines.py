@@ -12,12 +12,11 @@ from pathlib import Path
 from runner.commands import Commands
 from runner.errors import CannotStart
 from runner.journal import Entry, Journal, Result
-from runner.processes import ProcessExecution
+from runner.processes import ProcessExecution, end_tree
 from runner.protocol import Start
 from runner.requests import RequestExecution
 from runner.run import Run
 from runner.spool import Spool
-from runner.trees import Trees
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +32,6 @@ class Engines:
         self._journal = journal
         self._spools = spools
         self._on_news = on_news
-        self._trees = Trees()
         self._timeouts: dict[str, asyncio.TimerHandle] = {}
 
     async def recover(self) -> None:
@@ -42,7 +40,7 @@ class Engines:
         if unfinished:
             log.warning("Ending what is left of %d run(s) from before the restart.", len(unfinished))
             await asyncio.gather(
-                *(self._trees.end(self.commands.marker(key), entry.pid, entry.at) for key, entry in unfinished.items())
+                *(end_tree(self.commands.marker(key), entry.pid, entry.at) for key, entry in unfinished.items())
             )
             self.commands.remove_leftovers()
         for key, entry in entries.items():
@@ -94,7 +92,7 @@ class Engines:
     def _execute(self, run: Run, start: Start, console_url: str) -> None:
         on_output, on_end = functools.partial(self._output, run), functools.partial(self._ended, run)
         if start.type != "url":
-            execution = ProcessExecution(self.commands.build(start, console_url), self._trees, on_output, on_end)
+            execution = ProcessExecution(self.commands.build(start, console_url), on_output, on_end)
             self.running[run.key] = execution
             self._journal.note(run.key, Entry(time.time(), execution.pid))
         elif start.request:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import os
 import sqlite3
 import sys
 from collections.abc import Callable, Iterator
@@ -29,9 +30,10 @@ def run_agent(
     With `detach` the caller's process exits 0 once the console has welcomed the agent, which goes on in the
     background. If the first dial fails, the agent exits with the reason.
     """
+    data = data.absolute()
     try:
         settings = Settings(url, token, engines).checked()
-        release = system.detach(data.absolute() / "agent.log") if detach else None
+        release = system.detach(data / "agent.log") if detach else None
     except AgentError as error:
         return _complain(str(error))
     return _run(data, lambda: settings, waits_for_console=not detach, idle_exit=idle_exit, release=release)
@@ -39,6 +41,7 @@ def run_agent(
 
 def run_local(data: Path) -> int:
     """`serve` writes console.json anew at each start, so an agent that outlived it finds the new console."""
+    data = data.absolute()
 
     def settings() -> Settings:
         path = data / "console.json"
@@ -59,6 +62,9 @@ def _run(
     release: Callable[[], None] | None = None,
 ) -> int:
     _log_to_stderr()
+    system.prepare()
+    if authorities := os.environ.get("SSL_CERT_FILE"):  # jobs read it from other directories
+        os.environ["SSL_CERT_FILE"] = os.path.abspath(authorities)
     with contextlib.ExitStack() as stack:
         try:
             journal = stack.enter_context(_claim(data))
@@ -68,7 +74,7 @@ def _run(
             return _complain(f"Cannot use the data directory {data}: {getattr(error, 'strerror', error)}.")
         agent = Agent(
             journal,
-            data.absolute() / "output",
+            data / "output",
             settings,
             waits_for_console=waits_for_console,
             idle_exit=idle_exit,

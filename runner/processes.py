@@ -9,7 +9,6 @@ from runner.commands import MARKER, Command
 from runner.errors import CannotStart
 from runner.journal import Result
 from runner.system import system
-from runner.trees import Trees
 
 # How long a helper such as `tee` gets to pass on its last lines once the main process has gone.
 LINGER_SECONDS = 0.25
@@ -17,11 +16,8 @@ HINTS = {126: " (a command could not be executed)", 127: " (a command was not fo
 
 
 class ProcessExecution:
-    def __init__(
-        self, command: Command, trees: Trees, on_output: Callable[[bytes], None], on_end: Callable[[Result], None]
-    ) -> None:
+    def __init__(self, command: Command, on_output: Callable[[bytes], None], on_end: Callable[[Result], None]) -> None:
         self._command = command
-        self._trees = trees
         self._on_output = on_output
         self._on_end = on_end
         self._exited = self._pipe_closed = self._ended = False
@@ -41,7 +37,9 @@ class ProcessExecution:
             self._stopping = asyncio.create_task(self._stop(result))
 
     async def _stop(self, result: Result) -> None:
-        await self._trees.end(self._command.env[MARKER], self.pid)
+        await end_tree(self._command.env[MARKER], self.pid)
+        while not self._exited:  # the tree is gone, so the news is on its way
+            await asyncio.sleep(0.001)
         self._child.reap()
         self._gone(result)
 
@@ -73,6 +71,12 @@ class ProcessExecution:
             self._ended = True
             self._command.clean_up()
             self._on_end(self._result)
+
+
+async def end_tree(marker: str, leader: int | None, born: float | None = None) -> None:
+    from runner import trees  # psutil is a tenth of an idle agent's memory, and most runs end by themselves
+
+    await trees.end(marker, leader, born)
 
 
 def _result_of(code: int) -> Result:

@@ -18,6 +18,7 @@ from runner.system import system
 
 BIRTH_TOLERANCE = 2.0  # the system gives a process's creation time to about a second
 SLOWEST_POLL = 0.2
+KILL_AGAIN_SECONDS = 1.0
 
 
 class Census:
@@ -36,39 +37,41 @@ class Census:
                 self.marked[process.environ().get(MARKER, "")].append(process)
 
 
-class Trees:
+class CensusTaker:
+    """Stopping a thousand runs at once shares a census, but never one that began before the question."""
+
     def __init__(self) -> None:
-        self._next_census: asyncio.Task[Census] | None = None
+        self._next: asyncio.Task[Census] | None = None
         self._counting = asyncio.Lock()
 
-    async def end(self, marker: str, leader: int | None, born: float | None = None) -> None:
-        """Signal, wait out the grace, kill, and return once nothing is left.
-
-        `born` is given for the leader of an earlier life, whose pid may be a stranger's by now.
-        """
-        deadline = time.monotonic() + GRACE_SECONDS
-        census = await self._census()
-        if leader and born is not None and not _still_ours(census, marker, leader, born):
-            leader = None
-        members = _members(census, marker, leader, [])
-        while members:
-            kill = time.monotonic() >= deadline
-            system.signal_processes([member.pid for member in members], leader, kill=kill)
-            await _wait_for(members, until=time.monotonic() + SLOWEST_POLL * 5 if kill else deadline)
-            members = _members(await self._census(), marker, leader, members)
-
-    async def _census(self) -> Census:
-        """Stopping a thousand runs at once shares a census, but never one that began before the question."""
-        self._next_census = self._next_census or asyncio.create_task(self._count())
-        return await self._next_census
+    async def take(self) -> Census:
+        self._next = self._next or asyncio.create_task(self._count())
+        return await self._next
 
     async def _count(self) -> Census:
         async with self._counting:
-            self._next_census = None
-            while True:
-                with contextlib.suppress(OSError):  # out of descriptors, for now
-                    return await asyncio.to_thread(Census)
-                await asyncio.sleep(SLOWEST_POLL)
+            self._next = None
+            return await asyncio.to_thread(Census)
+
+
+_census = CensusTaker()
+
+
+async def end(marker: str, leader: int | None, born: float | None) -> None:
+    """Signal, wait out the grace, kill, and return once nothing is left.
+
+    `born` is given for the leader of an earlier life, whose pid may be a stranger's by now.
+    """
+    census = await _census.take()
+    deadline = time.monotonic() + GRACE_SECONDS
+    if leader and born is not None and not _still_ours(census, marker, leader, born):
+        leader = None
+    members = _members(census, marker, leader, [])
+    while members:
+        kill = time.monotonic() >= deadline
+        system.signal_processes([member.pid for member in members], leader, kill=kill)
+        await _wait_for(members, until=time.monotonic() + KILL_AGAIN_SECONDS if kill else deadline)
+        members = _members(await _census.take(), marker, leader, members)
 
 
 def _still_ours(census: Census, marker: str, leader: int, born: float) -> bool:

@@ -3,9 +3,11 @@
 import asyncio
 import contextlib
 import functools
+import mmap
 import os
 import pwd
 import resource
+import shutil
 import signal
 import subprocess
 import threading
@@ -19,9 +21,11 @@ SHELL: str | None = "/bin/sh"
 PYTHON = "python3"
 INHERITED: tuple[str, ...] = ()
 FILES_PER_RUN = 2
+# Python ignores the first two, and `nohup` or `&` the others. A job must not inherit that.
+DEFAULT_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGHUP, signal.SIGQUIT)
 
 # As large as a pipe can be, so that one read empties it.
-_buffer = memoryview(bytearray(1024 * 1024))
+_buffer = mmap.mmap(-1, 1024 * 1024, mmap.MAP_PRIVATE)
 
 
 def find_account(name: str) -> Account:
@@ -79,14 +83,17 @@ class Child:
         self._on_exit = on_exit
         self._pipe, writer = os.pipe()
         try:
-            give(writer, account)  # or the job could not open /dev/stderr
-            self._process = _spawn(argv, env, directory, account, writer)
+            if account.uid is None:
+                self.pid, self._wait = _spawn(argv, env, directory, writer)
+            else:
+                give(writer, account)  # or the job could not open /dev/stderr
+                self.pid, self._wait = _spawn_as(account, argv, env, directory, writer)
         except BaseException:
             os.close(self._pipe)
             raise
         finally:
             os.close(writer)
-        self.pid = self._process.pid
+        self._code: int | None = None
         os.set_blocking(self._pipe, False)
         self._loop.add_reader(self._pipe, self.read)
         try:
@@ -108,11 +115,13 @@ class Child:
             self._loop.remove_reader(self._pipe)
             os.close(self._pipe)
             self._pipe = -1
-        self._on_output(bytes(_buffer[:count]))
+        self._on_output(_buffer[:count])
 
     def reap(self) -> int:
         """Return the exit code, negative for a signal. Until now, no other process can get this pid."""
-        return self._process.wait()
+        if self._code is None:
+            self._code = self._wait()
+        return self._code
 
     def _exited(self, pidfd: int) -> None:
         self._loop.remove_reader(pidfd)
@@ -120,19 +129,38 @@ class Child:
         self._on_exit()
 
     def _wait_in_thread(self) -> None:
-        self._process.wait()
+        self.reap()
         self._loop.call_soon_threadsafe(self._on_exit)
 
 
-def _spawn(argv: list[str], env: dict[str, str], directory: str, account: Account, out: int) -> subprocess.Popen[bytes]:
-    start = functools.partial(
-        subprocess.Popen, env=env, stdin=_nothing(), stdout=out, stderr=out, start_new_session=True
-    )
-    if account.uid is None:
-        return start(argv, cwd=directory)
+def _spawn(argv: list[str], env: dict[str, str], directory: str, out: int) -> tuple[int, Callable[[], int]]:
+    """Return the pid, and a function that waits for the exit code. This costs half of what Popen does."""
+    program = argv[0] if argv[0].startswith("/") else shutil.which(argv[0], path=env["PATH"]) or argv[0]
+    streams = [(os.POSIX_SPAWN_DUP2, _nothing(), 0), (os.POSIX_SPAWN_DUP2, out, 1), (os.POSIX_SPAWN_DUP2, out, 2)]
+    os.chdir(directory)  # posix_spawn takes no directory; the agent's own paths are all absolute
+    try:
+        pid = os.posix_spawn(program, argv, env, file_actions=streams, setsid=True, setsigdef=DEFAULT_SIGNALS)
+    finally:
+        os.chdir("/")
+    return pid, lambda: os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+
+
+def _spawn_as(
+    account: Account, argv: list[str], env: dict[str, str], directory: str, out: int
+) -> tuple[int, Callable[[], int]]:
     # Popen would enter the directory as root, and so let the account into places that are closed to it.
-    enter = ["/bin/sh", "-c", 'cd "$1" && shift && exec "$@"', "sh", directory]
-    return start(enter + argv, cwd="/", user=account.uid, group=account.gid, extra_groups=account.groups)
+    process = subprocess.Popen(
+        ["/bin/sh", "-c", 'cd "$1" && shift && exec "$@"', "sh", directory, *argv],
+        env=env,
+        stdin=_nothing(),
+        stdout=out,
+        stderr=out,
+        start_new_session=True,
+        user=account.uid,
+        group=account.gid,
+        extra_groups=account.groups,
+    )
+    return process.pid, process.wait
 
 
 @functools.cache
@@ -162,6 +190,14 @@ def signal_processes(pids: list[int], leader: int | None, *, kill: bool) -> None
 def on_shutdown_signal(handler: Callable[[], None]) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, handler)
+
+
+def prepare() -> None:
+    """Keep from jobs whatever the agent's own launcher left open."""
+    with contextlib.suppress(OSError):
+        for descriptor in map(int, os.listdir("/dev/fd")):
+            with contextlib.suppress(OSError):
+                os.set_inheritable(descriptor, descriptor <= 2)
 
 
 def make_room_for(engines: int) -> None:

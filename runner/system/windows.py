@@ -108,6 +108,10 @@ def on_shutdown_signal(handler: Callable[[], None]) -> None:
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(handler))
 
 
+def prepare() -> None:
+    """Popen passes on no handle but the three streams."""
+
+
 def make_room_for(engines: int) -> None:
     """The C runtime's 8,192 descriptors are enough for any number of engines."""
 
