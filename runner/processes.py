@@ -20,7 +20,8 @@ class ProcessExecution:
         self._command = command
         self._on_output = on_output
         self._on_end = on_end
-        self._exited = self._pipe_closed = self._ended = False
+        self._exited = asyncio.Event()
+        self._pipe_closed = self._ended = False
         self._stopping: asyncio.Task[None] | None = None
         self._result: Result | None = None  # known once the process, or after a stop its whole tree, is gone
         try:
@@ -33,18 +34,17 @@ class ProcessExecution:
         self.pid = self._child.pid
 
     def stop(self, result: Result) -> None:
-        if not self._exited and not self._stopping:
+        if not self._exited.is_set() and not self._stopping:
             self._stopping = asyncio.create_task(self._stop(result))
 
     async def _stop(self, result: Result) -> None:
         await end_tree(self._command.env[MARKER], self.pid)
-        while not self._exited:  # the tree is gone, so the news is on its way
-            await asyncio.sleep(0.001)
+        await self._exited.wait()
         self._child.reap()
         self._gone(result)
 
     def _exit(self) -> None:
-        self._exited = True
+        self._exited.set()
         if not self._stopping:
             self._gone(_result_of(self._child.reap()))
 
