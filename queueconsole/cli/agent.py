@@ -28,6 +28,8 @@ from queueconsole.cli.output import Failure
 )
 @click.option(
     "--engines",
+    envvar="QUEUECONSOLE_AGENT_ENGINES",
+    show_envvar=True,
     type=click.IntRange(1, 1000),
     default=16,
     show_default=True,

@@ -67,10 +67,15 @@ class Client:
         try:
             return json.loads(content) if response.status != 204 else None
         except ValueError:
-            raise Failure(f"{self.address} did not answer as a console does. Check the address.") from None
+            raise self.not_a_console() from None
+
+    def not_a_console(self) -> Failure:
+        return Failure(f"{self.address} did not answer as a console does. Check the address.")
 
     def listing(self, path: str, query: Mapping[str, object] | None = None, limit: int | None = None) -> list[Any]:
         page = self.call("GET", path, query={**(query or {}), "page_size": min(limit or MAX_PAGE, MAX_PAGE)})
+        if "results" not in page:
+            raise self.not_a_console()
         results: list[Any] = page["results"]
         while page["next"] and (limit is None or len(results) < limit):
             # Only the query is taken, since behind a proxy the link may name another host.

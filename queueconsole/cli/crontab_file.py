@@ -41,7 +41,6 @@ class Crontab:
 
     jobs: list[dict[str, Any]] = field(default_factory=list)
     reports: list[tuple[int, str]] = field(default_factory=list)  # by line number
-    left_out: int = 0
 
     def __post_init__(self) -> None:
         self._env = {"SHELL": "/bin/sh", "PATH": DEFAULT_PATH[self.dialect]}
@@ -77,7 +76,6 @@ class Crontab:
                 self.reports += [(number, remark) for remark in remarks]
             except NotCarried as reason:
                 self.reports.append((number, f"Not carried over. {reason}"))
-                self.left_out += 1
             comments = []
 
     def _set(self, name: str, value: str) -> list[str]:
@@ -124,9 +122,9 @@ class Crontab:
         cron, remarks = cron_expression(times, command)
         if not is_time_zone(self._zone):
             raise NotCarried(f"Its CRON_TZ, “{self._zone}”, is not a time zone such as Europe/London.")
-        self._env_copied += sum(len(name) + len(value) + 8 for name, value in self._env.items())
         if self._env_copied > MAX_ENVIRONMENT:
             raise NotCarried(f"The jobs' variables pass {MAX_ENVIRONMENT >> 20} MiB in all. Split the file.")
+        self._env_copied += sum(len(name) + len(value) + 8 for name, value in self._env.items())
         if mailed_failures:
             remarks.append("-n asked for mail on failure. Give the job an alert for that.")
         if not self.system and command.startswith(("root ", "root\t")):

@@ -25,6 +25,13 @@ PLAIN_TAGS = frozenset(
 # What JSON allows in a string and YAML refuses or reads otherwise. An escaped backslash is matched to step over it.
 JSON_ONLY = re.compile(r"\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
+# Usual causes of a syntax error, for which the parser's own message would not help.
+SLIPS = {
+    r"[ -]*(\w+:)?\xa0": "This line has a no-break space, as text from a web page does. Type an ordinary one.",
+    r"```": "This line is Markdown, not YAML. Remove it.",
+    r"\s*//": "A comment begins with #, not //.",
+}
+
 # The line of each key or index, by the id of the mapping or list that holds it.
 Lines = dict[int, dict[Any, int]]
 
@@ -86,6 +93,11 @@ def _syntax_error(path: Path, text: str, error: yaml.MarkedYAMLError) -> BadFile
     index = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
     if re.match(r"[ -]*\t", lines[index]) and "flow" not in str(error.context):
         return BadFile(path, index + 1, "This line is indented with a tab. YAML takes only spaces.")
+    # The parser may notice a slip only a line or two later.
+    for near in range(max(index - 2, 0), index + 1):
+        for pattern, advice in SLIPS.items():
+            if re.match(pattern, lines[near]):
+                return BadFile(path, near + 1, advice)
     problem = f"This is not valid YAML: {error.problem}"
     if error.context and error.context_mark and error.context_mark.line < index:
         problem += f" ({error.context} from line {error.context_mark.line + 1})"

@@ -7,7 +7,7 @@ import click
 from queueconsole.cli import saved_login
 from queueconsole.cli.address import DEFAULT_ADDRESS, clean_address, clean_token
 from queueconsole.cli.client import Client
-from queueconsole.cli.output import Failure, printable
+from queueconsole.cli.output import Failure, print_line
 
 
 @click.command()
@@ -26,9 +26,11 @@ def login(url: str | None) -> None:
         if not token.strip():
             raise Failure("No token came on stdin. On the console's machine, `queueconsole token USER` prints one.")
     client = Client(address, clean_token(token))
-    name = client.call("GET", "me/")["name"]
+    me = client.call("GET", "me/")
+    if "name" not in me:
+        raise client.not_a_console()
     saved_login.save(client.address, client.token)
-    click.echo(printable(f"Signed in to {address} as {name}."))
+    print_line(f"Signed in to {address} as {me['name']}.")
 
 
 def _last_address() -> str:
