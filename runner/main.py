@@ -20,6 +20,7 @@ from runner.system import system
 
 FAILED = 1
 ALREADY_RUNNING = 3
+EXIT_SECONDS = 2.0  # an agent may be woken just as its earlier life is on its way out
 
 
 def run_agent(
@@ -67,7 +68,7 @@ def _run(
         os.environ["SSL_CERT_FILE"] = os.path.abspath(authorities)
     with contextlib.ExitStack() as stack:
         try:
-            journal = stack.enter_context(_claim(data))
+            journal = stack.enter_context(_claim(data, patience=EXIT_SECONDS if release else 0))
         except filelock.Timeout:
             return _complain(f"Another agent is already running in {data}.", ALREADY_RUNNING)
         except (OSError, sqlite3.Error) as error:
@@ -84,9 +85,9 @@ def _run(
 
 
 @contextlib.contextmanager
-def _claim(data: Path) -> Iterator[Journal]:
+def _claim(data: Path, patience: float) -> Iterator[Journal]:
     data.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with filelock.FileLock(data / "agent.lock", timeout=0):
+    with filelock.FileLock(data / "agent.lock", timeout=patience):
         # Each part is private in itself, since the directory may be one that was there before.
         (data / "output").mkdir(mode=0o700, exist_ok=True)
         with contextlib.closing(Journal(data / "journal.sqlite3")) as journal:
