@@ -1,0 +1,99 @@
+"""The forecast. It is played twice, with every unknown duration at its least and at its most, and tells only what
+both playings agree on."""
+
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from math import inf
+from typing import Literal, NamedTuple
+
+from jobs.dispatch.board import read_revision
+from jobs.forecast.playing import Entrant, Scene, play
+from jobs.forecast.scene import read_scene
+from jobs.models import Run
+from jobs.runs.outlook import Outlook
+
+AGREEMENT, LEEWAY = 0.1, 1.0  # the playings may differ by this share of the wait, or this many seconds
+FRESH_SECONDS = 2.0
+CPU_SHARE, CPU_BURST = 0.03, 0.5  # of a core, and in seconds: forecasts share the interpreter with the dispatcher
+
+
+class Estimate(NamedTuple):
+    kind: Literal["now", "at", "later", "timeout", "unknown"]  # later than `at`; its wait timeout comes first
+    at: datetime | None = None
+
+
+UNKNOWN = Estimate("unknown")
+
+
+class Forecast:
+    def __init__(self, scene: Scene, now: datetime, *, to_the_end: bool = False) -> None:
+        self.scene, self.now = scene, now
+        self.entrants = {each.rank[1]: each for each in scene.entrants}
+        self.early = self.late = play(scene, "least", to_the_end=to_the_end)
+        spans = [*(busy.left for busy in scene.busy), *(each.takes for each in scene.entrants)]
+        if any(span.least != span.most for span in spans):
+            self.late = play(scene, "most", to_the_end=to_the_end)
+
+    def what_if(self, queue_id: int, limit: int | None) -> "Forecast":
+        return Forecast(replace(self.scene, limits={queue_id: limit}), self.now, to_the_end=True)
+
+    def time(self, seconds: float) -> datetime:
+        return self.now + timedelta(seconds=seconds)
+
+    def start_of(self, run_id: int) -> float | None:
+        early, late = self.early.starts.get(run_id), self.late.starts.get(run_id)
+        agreed = early is not None and late is not None and abs(late - early) <= max(LEEWAY, AGREEMENT * late)
+        return late if agreed else None
+
+    def starts(self) -> Iterator[tuple[Entrant, float]]:
+        return ((self.entrants[pk], at) for pk in self.late.starts if (at := self.start_of(pk)) is not None)
+
+    @property
+    def reached(self) -> float:
+        return min(self.early.reached, self.late.reached)
+
+    def estimate(self, run: Run) -> Estimate:
+        if (start := self.start_of(run.pk)) is not None:
+            return Estimate("at", self.time(start))
+        if run.pk in self.early.expired and run.pk in self.late.expired:
+            return Estimate("timeout", run.wait_deadline)
+        if run.not_before and run.not_before > self.time(self.scene.horizon):
+            return Estimate("later", run.not_before)
+        last_read = self.scene.unread.get(run.lane_id)
+        counted = run.pk in self.entrants or (last_read and (-run.priority, run.pk) > last_read)
+        earliest = min(self.early.starts.get(run.pk, inf), self.late.starts.get(run.pk, inf))
+        if counted and LEEWAY < self.reached < earliest:
+            return Estimate("later", self.time(self.reached))
+        return UNKNOWN
+
+
+@dataclass
+class Shared:
+    """The latest forecast of this process. It is made anew after any change, as far as its share of a core allows."""
+
+    to_the_end: bool = False
+    forecast: Forecast | None = None
+    basis: object = None
+    credit: float = CPU_BURST
+    credited_at: float = field(default_factory=time.monotonic)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def get(self, outlook: Outlook) -> Forecast:
+        basis = read_revision(), frozenset(outlook.running)
+        with self.lock:
+            clock = time.monotonic()
+            self.credit, self.credited_at = min(CPU_BURST, self.credit + CPU_SHARE * (clock - self.credited_at)), clock
+            if kept := self.forecast:
+                fresh = basis == self.basis and abs((outlook.now - kept.now).total_seconds()) < FRESH_SECONDS
+                if fresh or self.credit <= 0:
+                    return kept
+            began = time.thread_time()
+            self.forecast, self.basis = Forecast(read_scene(outlook), outlook.now, to_the_end=self.to_the_end), basis
+            self.credit -= time.thread_time() - began
+            return self.forecast
+
+
+for_starts, for_timelines = Shared(), Shared(to_the_end=True)

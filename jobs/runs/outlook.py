@@ -1,0 +1,44 @@
+"""What the next dispatch pass would do, read without the lock and only if someone asks."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from functools import cached_property
+
+from django.utils import timezone
+
+from jobs.dispatch.board import Board, Running, read_running
+from jobs.models import Run, Status
+from queues.placement import Lane, Plan, place
+
+
+def waiting_among(runs: Iterable[Run]) -> list[Run]:
+    return [run for run in runs if run.status == Status.ADDED]
+
+
+class Outlook:
+    """Lives for one request."""
+
+    def __init__(self, now: datetime | None = None) -> None:
+        self.now = now or timezone.now()
+
+    @cached_property
+    def board(self) -> Board:
+        return Board()
+
+    @cached_property
+    def running(self) -> dict[int, Running]:
+        return read_running()
+
+    @cached_property
+    def plan(self) -> Plan:
+        return place(self.board.snapshot(self.running.values(), self.now, {}))
+
+    @cached_property
+    def starting(self) -> set[int]:
+        """The runs that nothing holds back. Some may have started since the caller read them."""
+        return {placed.run_id for placed in self.plan.starts} | self.running.keys()
+
+    def lanes_of(self, runs: Iterable[Run]) -> Mapping[int, Lane]:
+        """With the lanes that the plan needs, so that all are read at once."""
+        others = [*(run.lane_id for run in self.running.values()), *self.board.backlogs]
+        return self.board.lanes([*(run.lane_id for run in runs), *others])

@@ -1,0 +1,73 @@
+"""One search box over runs: it ignores case, and matches any column as it is shown.
+
+Names are looked up in their own small tables, so that only the conditions that can match reach the runs.
+"""
+
+import re
+from collections.abc import Iterator
+from datetime import tzinfo
+from typing import Any
+
+from django.db.models import Q, QuerySet, TextField
+from django.db.models.functions import Cast
+from django.db.models.lookups import Contains, StartsWith
+from django.utils import timezone
+
+from agents.models import Agent
+from core.actor import SCHEDULER
+from core.models import AuditEntry, User
+from core.names import fold
+from jobs.models import Job, JobType, Run, Status
+from jobs.runs.search_times import durations_like, times_like
+from queues.models import Queue
+
+MAX_LISTED = 500  # more matching objects than this are passed as a subquery
+
+
+def engine_label(agent_name: str, engine: int | None) -> str:
+    return f"{agent_name} #{engine}" if engine else ""
+
+
+def search_runs(runs: QuerySet[Run], text: str, zone: tzinfo) -> QuerySet[Run]:
+    if not (text := fold(text)):
+        return runs
+    if "\0" in text or text.encode(errors="ignore").decode() != text:
+        return runs.none()
+    now = timezone.now()
+    conditions = [*_names(text), *_words(text), *_numbers(text), *times_like(text, zone, now), *durations_like(text, now)]
+    return runs.filter(Q(*conditions, _connector=Q.OR)) if conditions else runs.none()
+
+
+def _names(text: str) -> Iterator[Q]:
+    for link, model in (("job", Job), ("queue", Queue), ("user", User), ("agent", Agent)):
+        matching: Any = model._default_manager.filter(key__contains=text).values_list("pk", flat=True)
+        if ids := list(matching[: MAX_LISTED + 1]):
+            yield Q(**{f"{link}__in": ids if len(ids) <= MAX_LISTED else matching})
+    for link, column, names in _of_deleted_objects():
+        if kept := [name for name in names if text in fold(name)]:
+            yield Q(**{link: None, f"{column}__in": kept})
+
+
+def _of_deleted_objects() -> Iterator[tuple[str, str, list[str]]]:
+    """The names that only runs still hold. No index finds the runs without a user or an agent; the audit trail does."""
+    for link, column in (("job", "job_path"), ("queue", "queue_name")):
+        yield link, column, list(Run.objects.filter(**{link: None}).values_list(column, flat=True).distinct())
+    deleted = list(AuditEntry.objects.filter(kind__in=["user", "agent"], action="delete").values_list("kind", "name"))
+    yield "user", "user_name", [SCHEDULER.name, *(name for kind, name in deleted if kind == "user")]
+    yield "agent", "agent_name", [name for kind, name in deleted if kind == "agent"]
+
+
+def _words(text: str) -> Iterator[Q]:
+    for column, values in (("status", Status.values), ("type", JobType.values)):
+        if matching := [value for value in values if text in value.lower()]:
+            yield Q(**{f"{column}__in": matching})
+
+
+def _numbers(text: str) -> Iterator[Q]:
+    if re.fullmatch("[0-9]{1,18}", text):
+        yield Q(pk=text)
+    if re.fullmatch("-?[0-9]{1,7}", text):
+        yield Q(Contains(Cast("priority", TextField()), text))
+    if engine := re.fullmatch("(?:(.*) )?#([0-9]{0,5})", text):
+        agents = Agent.objects.filter(key__endswith=engine[1] or "").values("pk")
+        yield Q(StartsWith(Cast("engine", TextField()), engine[2]), agent__in=agents)

@@ -1,0 +1,224 @@
+"""Why a run waits. Placement and the run's own flags give the causes; this only words them, for one viewer."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from itertools import chain
+from typing import TypeVar
+
+from django.db.models import Model
+from django.utils import timezone
+
+from agents.models import Agent
+from core.actor import Actor
+from core.models import Right, Secured
+from core.rights import rights_on
+from jobs.models import READY, Job, Run
+from jobs.runs import after
+from jobs.runs.access import visible_runs
+from jobs.runs.outlook import Outlook, waiting_among
+from queues.models import Queue, Resource
+from queues.placement import Cause, Lane
+
+S = TypeVar("S", bound=Secured)
+Part = str | Model
+MAX_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Reason:
+    """`parts` are text, and between it the objects and runs that the viewer may see, which a page links to."""
+
+    code: str
+    parts: Sequence[Part]
+
+    @cached_property
+    def message(self) -> str:
+        return "".join(map(str, self.parts))
+
+    @property
+    def links(self) -> list[Model]:
+        return [part for part in self.parts if isinstance(part, Model)]
+
+
+def explain(actor: Actor, runs: Iterable[Run], outlook: Outlook | None = None) -> dict[int, list[Reason]]:
+    """Every cause, for each Added run. None means that it is about to start. Times are in the current zone."""
+    if not (waiting := waiting_among(runs)):
+        return {}
+    outlook = outlook or Outlook()
+    lanes = outlook.lanes_of(waiting)
+    blocked = [run for run in waiting if run.pk not in outlook.starting and run.lane_id in lanes]
+    reasons: dict[int, list[Reason]] = {run.pk: [] for run in waiting}
+    if blocked:
+        wording = Wording(actor, outlook, blocked)
+        reasons |= {run.pk: [*wording.own_reasons(run), *wording.placement_reasons(run)] for run in blocked}
+    return reasons
+
+
+def _time(when: datetime) -> str:
+    return timezone.localtime(when).strftime("%Y-%m-%d %H:%M:%S %Z")
+
+
+def _listed(items: Sequence[Part], total: int = 0) -> list[Part]:
+    parts = [part for item in items[:MAX_NAMED] for part in (", ", item)][1:]
+    more = (total or len(items)) - MAX_NAMED
+    return [*parts, f" and {more:,} more"] if more > 0 else parts
+
+
+class Wording:
+    """Reads each kind of object once for all the runs, and only if some reason names one."""
+
+    def __init__(self, actor: Actor, outlook: Outlook, runs: list[Run]) -> None:
+        self.actor, self.outlook, self.plan, self.runs = actor, outlook, outlook.plan, runs
+        every_lane = outlook.lanes_of(runs)
+        self.lanes = {run.lane_id: every_lane[run.lane_id] for run in runs}
+        self.holding = [(run.id, every_lane[run.lane_id], run.agent_id) for run in outlook.running.values()]
+        self.holding += [placed[:3] for placed in chain(self.plan.starts, self.plan.wakes)]
+        self.waking = {placed.run_id: placed.agent_id for placed in self.plan.wakes}
+        self.inquired: set[Secured] = set()  # whose properties may be told
+        self._worded: dict[object, Reason] = {}
+
+    def _seen(self, model: type[S], ids: Iterable[int]) -> dict[int, S]:
+        seen = {obj.pk: obj for obj in model.objects.restrict(self.actor).filter(pk__in=set(ids))}
+        rights = rights_on(self.actor, model, seen.values(), Right.INQUIRE)  # type: ignore[type-var]
+        self.inquired.update(obj for pk, obj in seen.items() if rights[pk])
+        return seen  # type: ignore[return-value]
+
+    @cached_property
+    def queues(self) -> dict[int, Queue]:
+        return self._seen(Queue, (lane.queue.id for lane in self.lanes.values()))
+
+    @cached_property
+    def resources(self) -> dict[int, Resource]:
+        return self._seen(Resource, (resource for lane in self.lanes.values() for resource, _ in lane.needs))
+
+    @cached_property
+    def agents(self) -> dict[int, Agent]:
+        return self._seen(Agent, chain.from_iterable(map(_candidates, self.lanes.values())))
+
+    @cached_property
+    def outstanding(self) -> dict[int, list[Job]]:
+        ids = after.outstanding({run.job_id for run in self.runs if run.awaiting}, self.outlook.now)
+        seen = self._seen(Job, chain.from_iterable(ids.values()))
+        return {job: [seen[pk] for pk in upstream if pk in seen] for job, upstream in ids.items()}
+
+    @cached_property
+    def ahead(self) -> dict[int, list[int]]:
+        """By job: its Processing runs, or else the run whose turn it is."""
+        found = defaultdict(list)
+        for running in self.outlook.running.values():
+            found[running.job_id].append(running.id)
+        idle = {run.job_id for run in self.runs if run.behind} - found.keys()
+        for job, pk in Run.objects.filter(READY, exclusive=True, job__in=idle).values_list("job", "pk"):
+            found[job].append(pk)
+        return found
+
+    @cached_property
+    def paths(self) -> dict[int, str]:
+        """Of the runs that may be in the way, those that the viewer may see."""
+        ids = {pk for pk, _, _ in self.holding} | {aside.rank[1] for aside in self.plan.asides.values()}
+        ids.update(chain.from_iterable(self.ahead.values()) if any(run.behind for run in self.runs) else ())
+        return dict(visible_runs(self.actor).filter(pk__in=ids).values_list("pk", "job_path"))
+
+    def _holders(self, lead: str, run_ids: Iterable[int]) -> list[Part]:
+        seen = sorted(pk for pk in run_ids if pk in self.paths)
+        runs = [Run(pk=pk, job_path=self.paths[pk]) for pk in seen[:MAX_NAMED]]
+        return [f" {lead} {'runs' if len(seen) > 1 else 'run'} ", *_listed(runs, len(seen)), "."] if seen else []
+
+    def own_reasons(self, run: Run) -> Iterator[Reason]:
+        if run.held:
+            yield Reason("held", ["It is held."])
+        if run.job_held:
+            yield Reason("held", ["Its job is held."])
+        if run.not_before:
+            yield Reason("not_due", [f"It is not due until {_time(run.not_before)}."])
+        if run.awaiting:
+            jobs = _listed(self.outstanding.get(run.job_id, [])) or ["other jobs"]
+            yield Reason("after", ["It waits for ", *jobs, " to complete."])
+        # `behind` is kept true only once nothing else of the run's own holds it back.
+        if run.behind and not (run.held or run.job_held or run.not_before or run.awaiting):
+            if run.job_id not in self._worded:
+                turn = self._holders("It is the turn of", self.ahead.get(run.job_id, ()))
+                self._worded[run.job_id] = Reason("overlap", ["Runs of its job may not overlap.", *turn])
+            yield self._worded[run.job_id]
+
+    def placement_reasons(self, run: Run) -> Iterator[Reason]:
+        if run.pk in self.waking:
+            agent = self.agents.get(self.waking[run.pk])
+            yield Reason("no_agent", [*(["The agent ", agent] if agent else ["Its agent"]), " is being woken."])
+            return
+        lane, rank = self.lanes[run.lane_id], (-run.priority, run.pk)
+        for cause in self.plan.causes(lane, rank):
+            asides = tuple(self.plan.asides_ahead(cause.resource_id or 0, rank)) if cause.shortage == "set_aside" else ()
+            if (key := (lane.id, cause, asides)) not in self._worded:
+                self._worded[key] = Reason(cause.code, self._word(lane, cause, [pk for pk, _ in asides]))
+            yield self._worded[key]
+
+    def _word(self, lane: Lane, cause: Cause, asides: list[int]) -> list[Part]:
+        match cause.code:
+            case "queue_stopped":
+                return self._stopped(lane)
+            case "queue_full":
+                return self._full(lane)
+            case "no_agent":
+                return self._no_agent(lane)
+            case "agents_busy":
+                return self._busy({machine.id for machine in self.plan.machines_for(lane)})
+            case "resource":
+                return self._short(lane, cause, asides)
+
+    def _stopped(self, lane: Lane) -> list[Part]:
+        if not (queue := self.queues.get(lane.queue.id)):
+            return ["Its queue is stopped."]
+        until = f" until {_time(queue.stopped_until)}" if queue.stopped_until else ""
+        return ["The queue ", queue, f" is stopped{until}", f": “{queue.stop_note}”" if queue.stop_note else "."]
+
+    def _full(self, lane: Lane) -> list[Part]:
+        holders = self._holders("Held by", (pk for pk, each, _ in self.holding if each.queue.id == lane.queue.id))
+        if not (queue := self.queues.get(lane.queue.id)):
+            return ["Its queue is full.", *holders]
+        use = f" ({self.plan.slots[queue.pk]:,} of {lane.queue.limit:,})" * (queue in self.inquired)
+        return ["The queue ", queue, f" is full{use}.", *holders]
+
+    def _no_agent(self, lane: Lane) -> list[Part]:
+        parts: list[Part] = ["No agent can take it."]
+        for agent in [self.agents[pk] for pk in _candidates(lane) if pk in self.agents][:MAX_NAMED]:
+            parts += [" ", agent, f" {self._absence(agent, lane)}."]
+        return parts
+
+    def _absence(self, agent: Agent, lane: Lane) -> str:
+        if agent.pk in self.outlook.board.machines:
+            return f"does not run {lane.type} jobs"
+        if agent.drained:
+            return "is drained"
+        if agent.on_demand and agent.wake_retry_at:
+            error = f" ({agent.wake_error.rstrip('.')})" * bool(agent.wake_error and agent in self.inquired)
+            return f"could not be woken{error}, and is tried again at {_time(agent.wake_retry_at)}"
+        return "is offline" if agent.journal else "has never connected"
+
+    def _busy(self, able: Collection[int]) -> list[Part]:
+        agents = _listed([self.agents[pk] for pk in sorted(able) if pk in self.agents]) or ["its agents"]
+        holders = self._holders("Held by", (pk for pk, _, agent in self.holding if agent in able))
+        return ["Every engine of ", *agents, " is busy.", *holders]
+
+    def _short(self, lane: Lane, cause: Cause, asides: list[int]) -> list[Part]:
+        pk = cause.resource_id or 0
+        if not (resource := self.resources.get(pk)):
+            lack = "more of a resource than exists" if cause.shortage == "too_few" else "a resource that is taken"
+            return [f"It needs {lack}", ", so it can never start." if cause.shortage == "too_few" else "."]
+        quantity, told = self.outlook.board.quantities[pk], resource in self.inquired
+        needs: list[Part] = [f"It needs {dict(lane.needs)[pk]:,} of the resource ", resource]
+        if cause.shortage == "too_few":
+            has = f"{quantity:,}" if told else "fewer"
+            return [*needs, f", which has {has}, so it can never start unless that is raised."]
+        if cause.shortage == "set_aside":
+            return [*needs, ", and what is free is set aside.", *self._holders("It is kept for", asides)]
+        free = f"{max(0, quantity - self.plan.units[pk]):,} of {quantity:,}" if told else "too few"
+        holders = self._holders("Held by", (run for run, each, _ in self.holding if pk in dict(each.needs)))
+        return [*needs, f", which has {free} free.", *holders]
+
+
+def _candidates(lane: Lane) -> tuple[int, ...]:
+    return lane.queue.pool if lane.agent_id is None else (lane.agent_id,)
