@@ -29,7 +29,7 @@ Outcome = Literal["completed", "failed", "timeout", "stopped"]
 Word = Annotated[str, Meta(max_length=255, pattern=r"^[^\x00]*$")]
 
 
-class Message(msgspec.Struct, tag=True, frozen=True, omit_defaults=True):
+class Message(msgspec.Struct, tag=True, tag_field="is", frozen=True, omit_defaults=True):
     pass
 
 
@@ -74,7 +74,10 @@ class Finished(Message, frozen=True):
 
 
 class Leaving(Message, frozen=True):
-    """Send no more runs: the agent exits once its own are forgotten. It ignores any Start that crosses this."""
+    """Send no more runs: the agent exits once its own are forgotten.
+
+    It ignores any Start that crosses this, so its last message is another Inventory.
+    """
 
 
 # From the console

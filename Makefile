@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint migrations lock bench
+
+run: .venv/installed
+	$(BIN)/queueconsole serve --demo $(ARGS)
+
+test: .venv/installed
+	$(BIN)/pytest -n 2 --dist loadscope $(ARGS)
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/installed: requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Queue Console needs Python 3.11 or later.")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --no-deps --no-compile -r requirements.txt
+	$(BIN)/python -m pip install --quiet --no-deps -e .
+	touch $@
+
+# Until the first release, the migrations are one initial set, written anew after each change of the models.
+migrations:
+	rm -f core/migrations/0*.py agents/migrations/0*.py queues/migrations/0*.py jobs/migrations/0*.py
+	$(BIN)/python manage.py makemigrations --settings tests.settings --skip-checks --no-header -v 0 core agents queues jobs
+	$(BIN)/ruff check --quiet --fix */migrations
+	$(BIN)/ruff format --quiet */migrations
+
+lock:
+	uv pip compile --quiet --universal --python-version 3.11 --extra dev --extra oidc --no-header --no-annotate \
+		pyproject.toml -o requirements.txt

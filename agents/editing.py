@@ -1,0 +1,71 @@
+"""Use cases for agents."""
+
+import re
+
+from agents import presence
+from agents.models import Agent
+from core import audit, secrets
+from core.actor import Actor
+from core.editing import Changes, edit_named, note_action, remove, reread
+from core.errors import Conflict, Invalid
+from core.lock import writing
+from core.models import Right
+from core.rights import require
+
+TOKEN_PREFIX = "qca_"
+WAKING = ("on_demand", "ssh_host", "ssh_port", "ssh_credential", "ssh_host_key", "ssh_command")
+
+
+@writing()
+def save_agent(actor: Actor, agent: Agent | None, changes: Changes, version: int | None = None) -> Agent:
+    """Fields: name, description, give_up_after, and those in `WAKING`."""
+    edit = edit_named(actor, Agent, agent, changes, ("give_up_after", *WAKING), version=version)
+    agent = edit.obj
+    if agent.is_local and edit.touches("name", *WAKING):
+        raise Invalid("Local is built in: it keeps its name, and the console starts it.", next(iter(edit.touched)))
+    if edit.touches(*WAKING):
+        if not edit.new:
+            require(actor, Right.CONTROL, agent)
+        if agent.ssh_credential:
+            require(actor, Right.SUBMIT, agent.ssh_credential, "ssh_credential")
+        _check_waking(agent)
+        agent.wake_retry_at, agent.wake_failures, agent.wake_error = None, 0, ""
+    return edit.commit()
+
+
+def _check_waking(agent: Agent) -> None:
+    if not re.fullmatch(r"[\w.:%-]*", agent.ssh_host):
+        raise Invalid("Give a host name or an address, with no user or port.", "ssh_host")
+    for name in ("ssh_host", "ssh_credential", "ssh_host_key"):
+        if agent.on_demand and not getattr(agent, name):
+            raise Invalid("An agent that connects on demand needs this.", name)
+
+
+@writing()
+def delete_agent(actor: Actor, agent: Agent) -> None:
+    require(actor, Right.DELETE, agent)
+    if agent.is_local:
+        raise Conflict("Local is built in and cannot be deleted.")
+    remove(actor, agent)
+
+
+@writing()
+def set_drained(actor: Actor, agent: Agent, drained: bool) -> Agent:
+    require(actor, Right.MANAGE, agent)
+    agent = reread(agent)
+    note_action(actor, "drain" if drained else "resume", agent, drained=drained)
+    return agent
+
+
+@writing()
+def issue_agent_token(actor: Actor, agent: Agent) -> str:
+    """Returns the token, which is not kept. It replaces the earlier one, and ends any connection made with that."""
+    require(actor, Right.CONTROL, agent)
+    if agent.is_local and not actor.system:
+        raise Conflict("Local gets its token from the console itself.")
+    token = secrets.new_token(TOKEN_PREFIX)
+    agent = reread(agent)
+    Agent.objects.filter(pk=agent.pk).update(token_digest=secrets.digest(token))
+    presence.drop(Agent.objects.filter(pk=agent.pk), expected=True)
+    audit.record(actor, "issue token", agent)
+    return token

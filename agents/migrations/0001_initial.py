@@ -1,0 +1,90 @@
+import django.core.validators
+import django.utils.timezone
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = []
+
+    operations = [
+        migrations.CreateModel(
+            name="Agent",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("version", models.PositiveIntegerField(default=0, editable=False)),
+                ("changed_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("changed_by", models.TextField(default="", editable=False)),
+                ("key", models.TextField(editable=False, unique=True)),
+                ("description", models.TextField(blank=True, default="", max_length=10000)),
+                ("name", models.CharField(max_length=150)),
+                ("label", models.CharField(default="", editable=False, max_length=20)),
+                ("drained", models.BooleanField(default=False)),
+                (
+                    "give_up_after",
+                    models.IntegerField(
+                        blank=True,
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(1, "Give at least 1 second, or leave it empty."),
+                            django.core.validators.MaxValueValidator(315360000),
+                        ],
+                    ),
+                ),
+                ("token_digest", models.CharField(db_index=True, default="", editable=False, max_length=64)),
+                ("on_demand", models.BooleanField(default=False)),
+                ("ssh_host", models.CharField(blank=True, default="", max_length=255)),
+                (
+                    "ssh_port",
+                    models.IntegerField(
+                        default=22,
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(65535),
+                        ],
+                    ),
+                ),
+                ("ssh_host_key", models.TextField(blank=True, default="", max_length=10000)),
+                ("ssh_command", models.CharField(default="queueconsole", max_length=1000)),
+                ("wake_requested_at", models.DateTimeField(editable=False, null=True)),
+                ("wake_started_at", models.DateTimeField(editable=False, null=True)),
+                ("wake_retry_at", models.DateTimeField(editable=False, null=True)),
+                ("wake_failures", models.IntegerField(default=0, editable=False)),
+                ("wake_error", models.TextField(default="", editable=False)),
+                ("engines", models.IntegerField(default=16, editable=False)),
+                ("types", models.JSONField(default=list, editable=False)),
+                ("host", models.TextField(default="", editable=False)),
+                ("program_version", models.TextField(default="", editable=False)),
+                ("journal", models.TextField(default="", editable=False)),
+                ("life", models.TextField(default="", editable=False)),
+                ("link", models.TextField(default="", editable=False)),
+                ("online", models.BooleanField(default=False, editable=False)),
+                ("seen_at", models.DateTimeField(editable=False, null=True)),
+                ("silent_since", models.DateTimeField(editable=False, null=True)),
+                ("missed", models.BooleanField(default=False, editable=False)),
+            ],
+            options={
+                "abstract": False,
+                "default_permissions": ("add", "change", "inquire", "manage", "submit", "delete", "control"),
+            },
+        ),
+        migrations.CreateModel(
+            name="AgentGroupRight",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="AgentUserRight",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+    ]

@@ -1,0 +1,66 @@
+from typing import Self
+
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from guardian.models import GroupObjectPermissionBase, UserObjectPermissionBase
+
+from core.models import Credential, Named
+from core.models.secured import seconds_field
+from runner.protocol import DEFAULT_ENGINES
+
+LOCAL = "local"
+
+
+class Agent(Named):
+    label = models.CharField(max_length=20, default="", editable=False)  # set on the built-in agent
+    drained = models.BooleanField(default=False)
+    give_up_after = seconds_field()
+    token_digest = models.CharField(max_length=64, default="", db_index=True, editable=False)
+
+    # Connect on demand: the console starts the agent program over SSH, as the credential's OS account.
+    on_demand = models.BooleanField(default=False)
+    ssh_host = models.CharField(max_length=255, blank=True, default="")
+    ssh_port = models.IntegerField(default=22, validators=[MinValueValidator(1), MaxValueValidator(65535)])
+    ssh_credential = models.ForeignKey(Credential, models.PROTECT, null=True, blank=True, related_name="agents")
+    ssh_host_key = models.TextField(blank=True, default="", max_length=10_000)
+    ssh_command = models.CharField(max_length=1000, default="queueconsole")
+    wake_requested_at = models.DateTimeField(null=True, editable=False)  # by placement; cleared once it is online
+    wake_started_at = models.DateTimeField(null=True, editable=False)
+    wake_retry_at = models.DateTimeField(null=True, editable=False)  # out of the pool until the tick clears this
+    wake_failures = models.IntegerField(default=0, editable=False)
+    wake_error = models.TextField(default="", editable=False)
+
+    # What the agent program last reported.
+    engines = models.IntegerField(default=DEFAULT_ENGINES, editable=False)
+    types = models.JSONField(default=list, editable=False)
+    host = models.TextField(default="", editable=False)
+    program_version = models.TextField(default="", editable=False)
+    journal = models.TextField(default="", editable=False)
+    life = models.TextField(default="", editable=False)
+
+    # Presence. `link` names the one connection that speaks for the agent, and is empty if there is none.
+    link = models.TextField(default="", editable=False)
+    online = models.BooleanField(default=False, editable=False)  # connected, and ready for runs
+    seen_at = models.DateTimeField(null=True, editable=False)
+    silent_since = models.DateTimeField(null=True, editable=False)  # moved on by the time that the console was down
+    missed = models.BooleanField(default=False, editable=False)  # it went without a word, and no alert has said so
+
+    @classmethod
+    def local(cls) -> Self:
+        return cls.objects.get(label=LOCAL)
+
+    @property
+    def is_local(self) -> bool:
+        return self.label == LOCAL
+
+    @property
+    def only_superusers_grant(self) -> bool:
+        return self.is_local  # code that runs there owns the console
+
+
+class AgentUserRight(UserObjectPermissionBase):
+    content_object = models.ForeignKey(Agent, models.CASCADE, related_name="user_rights")
+
+
+class AgentGroupRight(GroupObjectPermissionBase):
+    content_object = models.ForeignKey(Agent, models.CASCADE, related_name="group_rights")

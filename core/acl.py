@@ -1,0 +1,133 @@
+"""Reading and writing an object's ACL."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.contrib.auth.models import Group, Permission
+from django.utils import timezone
+
+from core import audit
+from core.actor import Actor
+from core.errors import Invalid
+from core.lock import writing
+from core.models import Right, Secured, User
+from core.rights import holds, require
+
+MAX_ACES = 1000
+
+
+@dataclass(frozen=True)
+class Ace:
+    holder: User | Group
+    rights: frozenset[Right]
+
+    @property
+    def holder_kind(self) -> str:
+        return "user" if isinstance(self.holder, User) else "group"
+
+    def definition(self) -> dict[str, Any]:
+        return {self.holder_kind: self.holder.name, "rights": [right.value for right in Right if right in self.rights]}
+
+
+@dataclass(frozen=True)
+class Grant:
+    """An entry that gives rights on an object. `source` holds it; None means that it is kind-wide."""
+
+    ace: Ace
+    source: Secured | None
+
+
+def _table(model: type[Secured], holder_kind: str) -> Any:
+    return model._meta.get_field(f"{holder_kind}_rights").related_model
+
+
+def _right(codename: str) -> Right:
+    return Right(codename.partition("_")[0])
+
+
+def _merged(pairs: Iterable[tuple[User | Group, Right]]) -> list[Ace]:
+    rights: defaultdict[User | Group, set[Right]] = defaultdict(set)
+    for holder, right in pairs:
+        rights[holder].add(right)
+    aces = [Ace(holder, frozenset(held)) for holder, held in rights.items()]
+    return sorted(aces, key=lambda ace: (ace.holder_kind, ace.holder.name.casefold()))
+
+
+def acls_of(model: type[Secured], objects: Any) -> dict[int, list[Ace]]:
+    """The ACLs of a queryset or list, by primary key, in two queries. Checks no right."""
+    pairs = defaultdict(list)
+    for kind in ("group", "user"):
+        for row in _table(model, kind).objects.filter(content_object__in=objects).select_related(kind, "permission"):
+            pairs[row.content_object_id].append((getattr(row, kind), _right(row.permission.codename)))
+    return {pk: _merged(held) for pk, held in pairs.items()}
+
+
+def acl_of(obj: Secured) -> list[Ace]:
+    return acls_of(type(obj), [obj]).get(obj.pk, [])
+
+
+def read_acl(actor: Actor, obj: Secured) -> list[Ace]:
+    if not holds(actor, Right.CONTROL, obj):
+        require(actor, Right.INQUIRE, obj)
+    return acl_of(obj)
+
+
+def grants_on(actor: Actor, obj: Secured, user: User | None = None) -> list[Grant]:
+    """Every entry that gives rights on the object, or only those that reach `user`. Superusers need none."""
+    grants = [Grant(ace, obj) for ace in read_acl(actor, obj)]
+    if folders := obj.inherits_from():
+        inherited = acls_of(type(folders[0]), folders)
+        grants += [Grant(ace, folder) for folder in folders for ace in inherited.get(folder.pk, [])]
+    wide = _permissions(type(obj)).prefetch_related("user_set", "group_set")
+    pairs = [(who, _right(each.codename)) for each in wide for who in (*each.user_set.all(), *each.group_set.all())]
+    grants += [Grant(ace, None) for ace in _merged(pairs)]
+    if user is None:
+        return grants
+    holders = {user, *user.groups.all()}
+    return [grant for grant in grants if grant.ace.holder in holders]
+
+
+def _permissions(model: type[Secured]) -> Any:
+    return Permission.objects.filter(content_type__app_label=model._meta.app_label, codename__in=model.codenames(None))
+
+
+def insert_aces(obj: Secured, aces: Sequence[Ace]) -> None:
+    """For an object without an ACL. Checks no right."""
+    ids = {_right(codename): pk for pk, codename in _permissions(type(obj)).order_by().values_list("pk", "codename")}
+    for kind in {ace.holder_kind for ace in aces}:
+        table = _table(type(obj), kind)
+        table.objects.bulk_create(
+            table(content_object=obj, permission_id=ids[right], **{kind: ace.holder})
+            for ace in aces
+            if ace.holder_kind == kind
+            for right in ace.rights
+        )
+
+
+@writing()
+def set_acl(actor: Actor, obj: Secured, aces: Iterable[Ace]) -> list[Ace]:
+    """Replace the ACL. Entries for the same holder add up."""
+    require(actor, Right.CONTROL, obj)
+    if obj.only_superusers_grant:
+        actor.require_superuser(f"edit the ACL of {obj}")
+    before, after = acl_of(obj), _merged((ace.holder, right) for ace in aces for right in ace.rights)
+    if len(after) > MAX_ACES:
+        raise Invalid(f"An ACL has at most {MAX_ACES:,} entries. Use groups.", "acl")
+    if after != before:
+        if before:
+            for kind in ("group", "user"):
+                _table(type(obj), kind).objects.filter(content_object=obj).delete()
+        insert_aces(obj, after)
+        actor.proven.clear()
+        type(obj).objects.filter(pk=obj.pk).update(changed_at=timezone.now(), changed_by=actor.name)
+        was, now = ({"acl": [ace.definition() for ace in acl]} for acl in (before, after))
+        audit.record(actor, "update", obj, was, now)
+    return after
+
+
+@writing()
+def grant(actor: Actor, obj: Secured, ace: Ace) -> None:
+    """Add rights, and keep those already there."""
+    set_acl(actor, obj, [*acl_of(obj), ace])

@@ -1,0 +1,70 @@
+"""Who is acting."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from django.apps import apps
+from django.db.models import Q
+
+from core.errors import Forbidden
+
+if TYPE_CHECKING:
+    from django.http import HttpRequest
+
+    from core.models import User
+
+
+@dataclass(eq=False)
+class Actor:
+    """Lives for one request, so what it remembers of rights is never stale for long."""
+
+    user: User | None
+    address: str = ""
+    run_id: int | None = None  # set when a running job is acting, as its credential's user or as nobody
+    system: bool = False
+    proven: set[tuple[str, int, str]] = field(default_factory=set)
+
+    @classmethod
+    def for_request(cls, request: HttpRequest) -> Actor:
+        if not hasattr(request, "actor"):
+            user = request.user if request.user.is_authenticated else None
+            request.actor = cls(user, request.META.get("REMOTE_ADDR", ""))  # type: ignore[attr-defined]
+        return request.actor  # type: ignore[attr-defined,no-any-return]
+
+    @property
+    def name(self) -> str:
+        if self.user:
+            return self.user.username
+        return "scheduler" if self.system else f"run {self.run_id}"
+
+    @property
+    def is_superuser(self) -> bool:
+        return self.system or bool(self.user and self.user.is_active and self.user.is_superuser)
+
+    @cached_property
+    def grants(self) -> frozenset[str]:
+        """The privileges and kind-wide rights of the user and their groups, such as `monitor` or `inquire_job`."""
+        if not (self.user and self.user.is_active):
+            return frozenset()
+        permissions = apps.get_model("auth", "Permission").objects.order_by()
+        own = self.user.user_permissions.through.objects.filter(user=self.user).values("permission")
+        shared = permissions.filter(group__user=self.user).values("pk")
+        return frozenset(permissions.filter(Q(pk__in=own) | Q(pk__in=shared)).values_list("codename", flat=True))
+
+    def has(self, privilege: str) -> bool:
+        return self.is_superuser or privilege in self.grants
+
+    def require(self, privilege: str) -> None:
+        if not self.has(privilege):
+            raise Forbidden(f"You need the privilege {privilege} for this. An admin can grant it.")
+
+    def require_superuser(self, act: str, field: str = "") -> None:
+        if not self.is_superuser:
+            raise Forbidden(f"Only a superuser may {act}.", field)
+
+
+SCHEDULER = Actor(None, system=True)
+COMMAND_LINE = Actor(None, "the console's command line", system=True)

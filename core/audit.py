@@ -1,0 +1,62 @@
+"""The audit trail."""
+
+from collections.abc import Mapping
+from datetime import date, time
+from typing import Any
+
+from django.db.models import Model, QuerySet
+
+from core.actor import Actor
+from core.models import AuditEntry
+from core.names import fold
+
+
+def plain(value: Any) -> Any:
+    """The value as JSON holds it, with names in place of objects."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, set | frozenset):
+        return sorted(map(plain, value))
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return value.isoformat() if isinstance(value, date | time) else str(value)
+
+
+def entry(
+    actor: Actor,
+    action: str,
+    obj: Model,
+    before: Mapping[str, Any] | None = None,
+    after: Mapping[str, Any] | None = None,
+) -> AuditEntry:
+    kind, name = str(obj._meta.verbose_name), str(obj)
+    address = f"{actor.address} (run {actor.run_id})" if actor.run_id else actor.address
+    return AuditEntry(
+        actor=actor.name,
+        address=address,
+        action=action,
+        kind=kind,
+        object_id=obj.pk,
+        name=name,
+        before=plain(before or {}),
+        after=plain(after or {}),
+        search_text=fold("\n".join([actor.name, address, action, kind, name, *(after or before or ())])),
+    )
+
+
+def record(
+    actor: Actor,
+    action: str,
+    obj: Model,
+    before: Mapping[str, Any] | None = None,
+    after: Mapping[str, Any] | None = None,
+) -> None:
+    entry(actor, action, obj, before, after).save()
+
+
+def trail(actor: Actor, search: str = "") -> QuerySet[AuditEntry]:
+    actor.require_superuser("read the audit trail")
+    entries = AuditEntry.objects.order_by("-pk")
+    return entries.filter(search_text__contains=fold(search)) if search.strip() else entries

@@ -1,0 +1,228 @@
+"""The steps that saving and deleting share, whatever the kind of object."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from django.core.exceptions import ValidationError
+from django.db.models import Model, ProtectedError
+from django.utils import timezone
+
+from core import audit
+from core.acl import Ace, insert_aces
+from core.actor import SCHEDULER, Actor
+from core.errors import Conflict, Invalid, NotFound, Stale
+from core.models import Edited, Named, RememberedKey, Right, Secured
+from core.names import clean_name, fold
+from core.rights import holds, lookup, require
+
+M = TypeVar("M", bound=Model)
+N = TypeVar("N", bound=Named)
+Changes = Mapping[str, Any]
+MAX_LISTED = 10
+
+
+@dataclass(frozen=True)
+class Part:
+    """A field that is not a column of its object's row."""
+
+    read: Callable[[Any], Any]
+    write: Callable[[Any, Any], None]
+    clean: Callable[[Any], Any] = lambda value: value
+    secret: bool = False
+
+
+def many(name: str) -> Part:
+    """A many-to-many field."""
+    return Part(lambda obj: set(getattr(obj, name).all()), lambda obj, items: getattr(obj, name).set(items), set)
+
+
+def reread(obj: M) -> M:
+    """The object as it is now that the lock is held."""
+    try:
+        return type(obj)._default_manager.get(pk=obj.pk)
+    except obj.DoesNotExist:  # type: ignore[attr-defined]
+        raise NotFound(f"The {obj._meta.verbose_name} was deleted meanwhile.") from None
+
+
+def check_text(value: Any, field: str) -> None:
+    """PostgreSQL stores no NUL, and no database stores half a surrogate pair."""
+    if isinstance(value, str):
+        if "\0" in value or not (value.isascii() or value.encode(errors="ignore").decode() == value):
+            raise Invalid("Text cannot hold a NUL or a broken character.", field)
+    elif isinstance(value, Mapping):
+        check_text([*value, *value.values()], field)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            check_text(item, field)
+
+
+def clean_column(obj: Model, name: str, value: Any) -> Any:
+    """The value as the model's field accepts it."""
+    field: Any = obj._meta.get_field(name)
+    if field.is_relation:
+        if value is not None and not isinstance(value, field.related_model):
+            raise TypeError(f"{name} takes a {field.related_model.__name__}")
+        return value
+    if value is None and not field.null:
+        value = field.get_default()
+    try:
+        value = field.clean(value, obj)
+    except ValidationError as error:
+        raise Invalid(" ".join(error.messages), name) from None
+    if field.max_length and value and len(value) > field.max_length:  # Django leaves this to forms for long text
+        raise Invalid(f"Give at most {field.max_length:,} characters.", name)
+    return value
+
+
+class Edit(Generic[M]):
+    """One save, inside `writing()`. It checks the values and sets the columns; `commit` writes and audits.
+
+    `touched` maps each field that really changes to its new value. `version` is the one that the actor's form showed.
+    """
+
+    def __init__(
+        self,
+        actor: Actor,
+        obj: M,
+        changes: Changes,
+        columns: Collection[str],
+        parts: Mapping[str, Part] | None = None,
+        version: int | None = None,
+    ) -> None:
+        self.actor, self.parts = actor, parts or {}
+        self.new = obj.pk is None
+        self.obj = obj if self.new else reread(obj)
+        self.before: dict[str, Any] = {}
+        self.touched: dict[str, Any] = {}
+        for name, value in changes.items():
+            if name not in columns and name not in self.parts:
+                raise Invalid(f"A {obj._meta.verbose_name} has no such field.", name)
+            self.set(name, value)
+        if isinstance(self.obj, Edited) and self.touched and version not in (None, self.obj.version):
+            before, after = self._shown(self.before), self._shown(self.touched)
+            raise Stale(
+                f"{self.obj.changed_by} changed this {obj._meta.verbose_name} while you were editing it.",
+                {name: (before[name], after[name]) for name in after},
+            )
+
+    def set(self, name: str, value: Any) -> None:
+        check_text(value, name)
+        if part := self.parts.get(name):
+            old, value = None if self.new else part.read(self.obj), part.clean(value)
+            differs = bool(value) if self.new else value != old
+        else:
+            old, value = getattr(self.obj, name), clean_column(self.obj, name, value)
+            differs = value != old
+            setattr(self.obj, name, value)
+        if differs:
+            self.before.setdefault(name, old)
+            self.touched[name] = value
+
+    def touches(self, *names: str) -> bool:
+        return not self.touched.keys().isdisjoint(names)
+
+    def added(self, name: str) -> list[Any]:
+        """The members that a collection gains."""
+        return [item for item in self.touched.get(name, ()) if item not in (self.before[name] or ())]
+
+    def commit(self, *, creator_ace: bool = True) -> M:
+        obj, actor = self.obj, self.actor
+        if not (self.new or self.touched):
+            return obj
+        if isinstance(obj, Edited):
+            obj.version, obj.changed_at, obj.changed_by = obj.version + 1, timezone.now(), actor.name
+        # Secret parts are kept in the object's own row.
+        for name in [name for name in self.touched if name in self.parts and self.parts[name].secret]:
+            self.parts[name].write(obj, self.touched[name])
+        obj.save(force_insert=self.new)
+        for name, value in self.touched.items():
+            if name in self.parts and not self.parts[name].secret:
+                self.parts[name].write(obj, value)
+        if self.new and creator_ace and isinstance(obj, Secured) and actor.user and not actor.is_superuser:
+            insert_aces(obj, [Ace(actor.user, frozenset(Right))])
+        if not self.new and self.touches("name", "path", "username"):
+            spread_name(obj)
+        before = {} if self.new else self._shown(self.before)
+        audit.record(actor, "create" if self.new else "update", obj, before, self._shown(self.touched))
+        return obj
+
+    def _shown(self, values: Changes) -> dict[str, Any]:
+        hidden = {name for name, part in self.parts.items() if part.secret}
+        return {name: "(secret)" if name in hidden and value else audit.plain(value) for name, value in values.items()}
+
+
+def spread_name(obj: Model) -> None:
+    for link in obj._meta.related_objects:
+        if isinstance(link.field, RememberedKey):
+            rows = link.field.model._default_manager.filter(**{link.field.name: obj})
+            rows.update(**{link.field.name_field: str(obj)})
+
+
+def require_change(actor: Actor, obj: Secured, changes: Changes) -> None:
+    """Naming an object as it is changes nothing, so it needs no more than seeing that name."""
+    unchanged = not any(name != obj.name_field or value != str(obj) for name, value in changes.items())
+    if not (unchanged and holds(actor, None, obj)):
+        require(actor, Right.CHANGE, obj)
+
+
+def edit_named(
+    actor: Actor,
+    model: type[N],
+    obj: N | None,
+    changes: Changes,
+    columns: Collection[str],
+    parts: Mapping[str, Part] | None = None,
+    version: int | None = None,
+) -> Edit[N]:
+    """Begin to add (`obj` is None) or change an object with a flat name, if the actor may."""
+    if obj:
+        require_change(actor, obj, changes)
+    else:
+        actor.require(f"add_{model.kind()}")
+    if not obj or "name" in changes:
+        changes = {**changes, "name": clean_name(changes.get("name") or "")}
+    edit = Edit(actor, obj or model(), changes, {"name", "description", *columns}, parts, version)
+    if edit.touches("name"):
+        edit.obj.key = fold(edit.obj.name)
+        if lookup(SCHEDULER, model, edit.obj.name) not in (None, obj):
+            raise Invalid(f"The name “{edit.obj.name}” is taken by another {model.kind()}.", "name")
+    return edit
+
+
+def note_action(actor: Actor, action: str, obj: Secured, **values: Any) -> None:
+    """Write an operator's action, such as a Stop. It leaves `version` alone: open forms do not send these columns."""
+    before = {name: getattr(obj, name) for name in values}
+    if before != values:
+        for name, value in {**values, "changed_at": timezone.now(), "changed_by": actor.name}.items():
+            setattr(obj, name, value)
+        obj.save(update_fields=[*values, "changed_at", "changed_by"])
+        audit.record(actor, action, obj, before, values)
+
+
+def remove(actor: Actor, obj: Model) -> None:
+    """Delete an object unless something uses it. Inside `writing()`, and the caller has checked the right."""
+    obj = reread(obj)
+    columns = [field.name for field in obj._meta.concrete_fields if field.editable and not field.primary_key]
+    entry = audit.entry(actor, "delete", obj, {name: getattr(obj, name) for name in columns if name != "password"})
+    try:
+        obj.delete()
+    except ProtectedError as error:
+        users = describe_users(actor, error.protected_objects)
+        raise Conflict(f"The {obj._meta.verbose_name} {obj} cannot be deleted. It is used by {users}.") from None
+    entry.save()
+
+
+def describe_users(actor: Actor, rows: Iterable[Model]) -> str:
+    """Name what stands in a deletion's way, as far as the actor may see it."""
+    owners = {getattr(row, "owner", row) for row in rows}
+    secured = [owner for owner in owners if isinstance(owner, Secured)]
+    names = sorted({str(getattr(owner, "as_user", owner)) for owner in owners if not isinstance(owner, Secured)})
+    hidden = False
+    for model in sorted({type(owner) for owner in secured}, key=lambda model: model.kind()):
+        ids = [owner.pk for owner in secured if type(owner) is model]
+        visible = list(model.objects.restrict(actor).filter(pk__in=ids).order_by("key"))
+        names += [f"the {model.kind()} {owner}" for owner in visible]
+        hidden |= len(visible) < len(ids)
+    more = [f"{len(names) - MAX_LISTED:,} more"] if len(names) > MAX_LISTED else []
+    return ", ".join(names[:MAX_LISTED] + more + ["something that you may not see"] * hidden)

@@ -1,0 +1,20 @@
+from core.models.accounts import ApiToken, User
+from core.models.audit import AuditEntry
+from core.models.console import ConsoleSettings, Pulse
+from core.models.credentials import Credential
+from core.models.secured import Edited, Named, RememberedKey, Right, Secured, SecuredQuerySet
+
+__all__ = [
+    "ApiToken",
+    "AuditEntry",
+    "ConsoleSettings",
+    "Credential",
+    "Edited",
+    "Named",
+    "Pulse",
+    "RememberedKey",
+    "Right",
+    "Secured",
+    "SecuredQuerySet",
+    "User",
+]

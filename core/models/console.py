@@ -1,0 +1,44 @@
+"""The two tables that hold one row each."""
+
+from typing import Self
+
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+
+from core.models.secured import Edited, seconds_field
+
+
+class ConsoleSettings(Edited):
+    wait_timeout = seconds_field()
+    job_timeout = seconds_field()
+    output_limit_mb = models.IntegerField(default=50, validators=[MinValueValidator(1), MaxValueValidator(1000)])
+    history_days = models.IntegerField(default=400, validators=[MinValueValidator(1), MaxValueValidator(36500)])
+    output_days = models.IntegerField(default=90, validators=[MinValueValidator(1), MaxValueValidator(36500)])
+
+    class Meta:
+        verbose_name = "settings"
+        default_permissions = ()
+        permissions = [
+            ("monitor", "Open the Queue Monitor"),
+            ("monitor_jobs", "See the Job Queue"),
+            ("monitor_edit", "Act on runs"),
+        ]
+
+    def __str__(self) -> str:
+        return "Console settings"
+
+    @classmethod
+    def load(cls) -> Self:
+        return cls.objects.get(pk=1)
+
+
+class Pulse(models.Model):
+    """What the processes of one console tell each other through the database."""
+
+    revision = models.BigIntegerField(default=0)  # random, and new after every write that placement may have cached
+    ticked_at = models.DateTimeField(null=True)
+    beat_at = models.DateTimeField(null=True)  # the last tick that came through Celery
+    key_check = models.TextField(default="")  # shows whether a process has the key that the secrets need
+
+    class Meta:
+        default_permissions = ()

@@ -1,0 +1,111 @@
+"""What all objects with an ACL share, and the one place that decides who holds a right on them."""
+
+from typing import Any, ClassVar, Self, TypeVar
+
+import django_stubs_ext
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+from guardian.shortcuts import get_objects_for_user
+
+from core.actor import Actor
+from core.durations import MAX_SECONDS
+from core.names import MAX_NAME
+
+django_stubs_ext.monkeypatch()  # makes Django's classes subscriptable
+
+
+class Right(models.TextChoices):
+    CHANGE = "change"
+    INQUIRE = "inquire"
+    MANAGE = "manage"
+    SUBMIT = "submit"
+    DELETE = "delete"
+    CONTROL = "control"
+
+
+def seconds_field() -> "models.IntegerField[int | None, int | None]":
+    limits = [MinValueValidator(1, "Give at least 1 second, or leave it empty."), MaxValueValidator(MAX_SECONDS)]
+    return models.IntegerField(null=True, blank=True, validators=limits)
+
+
+class RememberedKey(models.ForeignKey):  # type: ignore[type-arg]
+    """A foreign key whose row also keeps the target's name, in `name_field`, so that history outlives the target."""
+
+    def __init__(self, *args: Any, name_field: str = "", **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.name_field = name_field
+
+
+class Edited(models.Model):
+    """An object that people edit. `version` counts the saves that an open form must not overwrite."""
+
+    version = models.PositiveIntegerField(default=0, editable=False)
+    changed_at = models.DateTimeField(default=timezone.now, editable=False)
+    changed_by = models.TextField(default="", editable=False)
+
+    class Meta:
+        abstract = True
+
+
+S = TypeVar("S", bound="Secured", covariant=True)
+
+
+class SecuredQuerySet(models.QuerySet[S]):
+    def restrict(self, actor: Actor, right: Right | None = None) -> Self:
+        """Those on which the actor holds `right`; without one, those whose name the actor may see."""
+        if self.model.held_on_all(actor, right):
+            return self.all()
+        return self.filter(self.model.held_by_ace(actor, right)) if actor.user else self.none()
+
+
+class Secured(Edited):
+    key = models.TextField(unique=True, editable=False)  # the folded name
+    description = models.TextField(blank=True, default="", max_length=10_000)
+
+    objects = SecuredQuerySet.as_manager()
+    name_field: ClassVar[str] = "name"
+
+    class Meta:
+        abstract = True
+        default_permissions = ("add", *Right.values)
+
+    def __str__(self) -> str:
+        return str(getattr(self, self.name_field))
+
+    @classmethod
+    def kind(cls) -> str:
+        return cls.__name__.lower()
+
+    @classmethod
+    def codenames(cls, right: Right | None) -> list[str]:
+        return [f"{each}_{cls.kind()}" for each in ([right] if right else Right)]
+
+    @classmethod
+    def held_on_all(cls, actor: Actor, right: Right | None) -> bool:
+        return actor.is_superuser or not actor.grants.isdisjoint(cls.codenames(right))
+
+    @classmethod
+    def with_own_ace(cls, actor: Actor, right: Right | None) -> "models.QuerySet[Any, Any]":
+        held = get_objects_for_user(actor.user, cls.codenames(right), cls, any_perm=True, accept_global_perms=False)
+        return held.values("pk")
+
+    @classmethod
+    def held_by_ace(cls, actor: Actor, right: Right | None) -> Q:
+        return Q(pk__in=cls.with_own_ace(actor, right))
+
+    @property
+    def only_superusers_grant(self) -> bool:
+        return False
+
+    def inherits_from(self) -> "list[Secured]":
+        """The objects whose ACEs also hold for this one, nearest first."""
+        return []
+
+
+class Named(Secured):
+    name = models.CharField(max_length=MAX_NAME)
+
+    class Meta(Secured.Meta):
+        abstract = True

@@ -1,0 +1,46 @@
+"""Names and paths, and how they compare."""
+
+import unicodedata
+
+from core.errors import Invalid
+
+MAX_NAME = 150
+MAX_PATH = 600
+MAX_DEPTH = 32
+MAX_KEY_BYTES = 2400  # PostgreSQL indexes no more than about 2,700
+
+
+def fold(text: str) -> str:
+    """The form in which text compares: Unicode's canonical caseless match, without outer spaces."""
+    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", text.strip()).casefold())
+
+
+def clean_name(text: str, field: str = "name") -> str:
+    name = text.strip()
+    if not name.strip("."):
+        raise Invalid("A name cannot be empty, or only dots.", field)
+    if "/" in name:
+        raise Invalid("A name cannot hold a /.", field)
+    if len(name) > MAX_NAME:
+        raise Invalid(f"A name has at most {MAX_NAME} characters.", field)
+    if not name.isprintable() and any(unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp") for char in name):
+        raise Invalid("A name cannot hold line breaks or control characters.", field)
+    return name
+
+
+def split_path(text: str) -> list[str]:
+    return [part.strip() for part in text.split("/") if part.strip()]
+
+
+def path_key(text: str) -> str:
+    return "/" + "/".join(map(fold, split_path(text)))
+
+
+def clean_path(text: str, field: str = "path") -> str:
+    parts = [clean_name(part, field) for part in split_path(text)]
+    path = "/" + "/".join(parts)
+    if len(parts) > MAX_DEPTH:
+        raise Invalid(f"A path has at most {MAX_DEPTH} parts.", field)
+    if len(path) > MAX_PATH or len(fold(path).encode()) > MAX_KEY_BYTES:
+        raise Invalid(f"A path has at most {MAX_PATH} characters.", field)
+    return path

@@ -1,0 +1,81 @@
+"""Questions about one object's rights, all answered by `restrict`."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import TypeVar
+
+from django.db.models import Exists, OuterRef
+
+from core.actor import Actor
+from core.errors import Forbidden, Invalid, NotFound
+from core.models import Right, Secured
+from core.names import fold, path_key
+
+S = TypeVar("S", bound=Secured)
+MAX_SUGGESTION_POOL = 2000  # difflib is slow, and a hint is not worth a wait
+
+
+def holds(actor: Actor, right: Right | None, obj: Secured) -> bool:
+    model = type(obj)
+    proof = (model.kind(), obj.pk, right or "")
+    if model.held_on_all(actor, right) or proof in actor.proven:
+        return True
+    if held := model.objects.restrict(actor, right).filter(pk=obj.pk).exists():
+        actor.proven.add(proof)
+    return held
+
+
+def require(actor: Actor, right: Right, obj: Secured, field: str = "") -> None:
+    """Refuse unless the actor holds the right. With `field`, the object is an input, or follows from one."""
+    if holds(actor, right, obj):
+        return
+    if holds(actor, None, obj):
+        raise Forbidden(f"You need the {right.label} right on the {obj.kind()} {obj}.", field)
+    if field:
+        raise Forbidden(f"You need the {right.label} right on the {obj.kind()} that this would use.", field)
+    raise NotFound(f"There is no such {obj.kind()}.")
+
+
+def rights_on(actor: Actor, model: type[S], objects: Iterable[S], *rights: Right) -> dict[int, set[Right]]:
+    """Which of `rights` (default: all six) the actor holds on each object, in at most one query."""
+    asked = rights or tuple(Right)
+    everywhere = {right for right in asked if model.held_on_all(actor, right)}
+    held = {obj.pk: set(everywhere) for obj in objects}
+    if rest := [right for right in asked if right not in everywhere]:
+        tests = [Exists(model.objects.restrict(actor, right).filter(pk=OuterRef("pk"))) for right in rest]
+        for pk, *answers in model.objects.filter(pk__in=held).values_list("pk", *tests):
+            held[pk].update(right for right, answer in zip(rest, answers, strict=True) if answer)
+    return held
+
+
+def rights_of(actor: Actor, obj: Secured) -> set[Right]:
+    return rights_on(actor, type(obj), [obj])[obj.pk]
+
+
+def key_of(model: type[Secured], name: str) -> str:
+    return path_key(name) if model.name_field == "path" else fold(name)
+
+
+def lookup(actor: Actor, model: type[S], name: str) -> S | None:
+    """The object with this name, path or fixed label, if the actor may see that much."""
+    if not name.isprintable() and ("\0" in name or name.encode(errors="ignore").decode() != name):
+        return None
+    visible = model.objects.restrict(actor)
+    key = key_of(model, name)
+    found = visible.filter(key=key)[:1] or (visible.filter(label=key) if hasattr(model, "label") and key else [])
+    return next(iter(found), None)  # type: ignore[arg-type]
+
+
+def find(actor: Actor, model: type[S], name: str, field: str = "") -> S:
+    """Like `lookup`, but refuses with the nearest match: Invalid if the name came in `field`, otherwise NotFound."""
+    if found := lookup(actor, model, name):
+        return found
+    names = model.objects.restrict(actor).values_list(model.name_field, flat=True)[:MAX_SUGGESTION_POOL]
+    message = f"There is no {model.kind()} named “{name[:200]}”.{suggestion(name, names)}"
+    raise Invalid(message, field) if field else NotFound(message)
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    by_key = {fold(each): each for each in known}
+    nearest = get_close_matches(fold(name[:200]), by_key, n=1)
+    return f" Did you mean “{by_key[nearest[0]]}”?" if nearest else ""

@@ -1,0 +1,56 @@
+"""API tokens."""
+
+from datetime import datetime, timedelta
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from core import audit, secrets
+from core.actor import Actor
+from core.errors import Forbidden, Invalid, NotFound
+from core.lock import dispatch_lock, writing
+from core.models import ApiToken, User
+from core.names import clean_name
+
+PREFIX = "qc_"
+USE_RESOLUTION = timedelta(minutes=5)  # so that reading the API is not a write each time
+
+
+def visible_tokens(actor: Actor) -> QuerySet[ApiToken]:
+    tokens = ApiToken.objects.select_related("user")
+    return tokens if actor.is_superuser else tokens.filter(user=actor.user)
+
+
+@writing()
+def issue_token(actor: Actor, user: User, name: str, expires_at: datetime | None = None) -> str:
+    """Returns the token, which is not kept."""
+    if actor.run_id:
+        raise Forbidden("A job cannot issue a token, which would outlive its run.")
+    if actor.user != user:
+        actor.require_superuser("issue a token for another user")
+    if expires_at and expires_at <= timezone.now():
+        raise Invalid("That time has passed.", "expires_at")
+    token = secrets.new_token(PREFIX)
+    row = ApiToken.objects.create(user=user, name=clean_name(name), digest=secrets.digest(token), expires_at=expires_at)
+    audit.record(actor, "create", row, after={"expires_at": expires_at})
+    return token
+
+
+@writing()
+def revoke_token(actor: Actor, token_id: int) -> None:
+    token = visible_tokens(actor).filter(pk=token_id).first()
+    if not token:
+        raise NotFound("There is no such token.")
+    audit.record(actor, "revoke", token)
+    token.delete()
+
+
+def user_for_token(token: str) -> User | None:
+    now = timezone.now()
+    for row in ApiToken.objects.select_related("user").filter(digest=secrets.digest(token)):
+        if row.user.is_active and not (row.expires_at and row.expires_at <= now):
+            if not row.used_at or now - row.used_at > USE_RESOLUTION:
+                with dispatch_lock():
+                    ApiToken.objects.filter(pk=row.pk).update(used_at=now)
+            return row.user
+    return None

@@ -1,0 +1,11 @@
+from importlib import import_module
+
+from django.apps import AppConfig
+from django.db.models.signals import post_migrate
+
+
+class JobsConfig(AppConfig):
+    name = "jobs"
+
+    def ready(self) -> None:
+        post_migrate.connect(import_module("jobs.built_ins").create_built_ins, sender=self)

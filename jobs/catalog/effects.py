@@ -1,0 +1,94 @@
+"""No edit may gain its actor a right. So compare what each affected job would do, before the edit and after it."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+
+from agents.models import Agent
+from core.actor import Actor
+from core.errors import Forbidden
+from core.models import Credential, Right
+from core.rights import holds, require
+from jobs.catalog.inheritance import Effective, resolve
+from jobs.models import Job, JobType
+from queues.models import Queue
+
+LOCAL_RULE = (
+    "would run on Local as the console's own account, which is only for jobs whose source was last changed by "
+    "someone with Submit on Local. Give it a queue with agents, an agent, or an Execute As account, "
+    "or ask a superuser for Submit on Local."
+)
+
+
+def may_use_local(actor: Actor) -> bool:
+    return actor.is_superuser or holds(actor, Right.SUBMIT, Agent.local())
+
+
+def with_references(job_ids: Iterable[int]) -> set[int]:
+    """A reference job runs its target's source in places of its own."""
+    ids = set(job_ids)
+    links = Job.objects.filter(reference__isnull=False).values_list("pk", "reference")
+    return ids | {pk for pk, target in (links.filter(reference__in=ids) if len(ids) == 1 else links) if target in ids}
+
+
+def check_effects(actor: Actor, job_ids: Iterable[int], before: Mapping[int, Effective]) -> None:
+    """Call after writing, in the same transaction. A job that is not in `before` is new."""
+    checker = _Checker(actor)
+    for pk, now in resolve(job_ids).items():
+        checker.check(before.get(pk), now)
+
+
+def _only_points_at_target(job: Job) -> bool:
+    """Such a reference sends its target's credential nowhere new."""
+    own_place = job.queue_id or job.override_queue_id or job.agent_id
+    return bool(job.reference_id) and not own_place and not job.associations.exists()
+
+
+class _Checker:
+    def __init__(self, actor: Actor) -> None:
+        self.actor = actor
+        self._queues: dict[int | None, tuple[Queue, list[Agent]]] = {}
+
+    @cached_property
+    def trusted(self) -> bool:
+        return may_use_local(self.actor)
+
+    def queue(self, pk: int | None) -> tuple[Queue, list[Agent]]:
+        if pk not in self._queues:
+            queue = Queue.objects.get(pk=pk) if pk else Queue.default()
+            self._queues[pk] = queue, list(queue.agents.all())
+        return self._queues[pk]
+
+    def check(self, was: Effective | None, now: Effective) -> None:
+        if was and was.code != now.code:
+            was = None  # new code must be allowed in every place, not only in the new ones
+            if now.target.trusted and now.job is now.target and not self.trusted:
+                Job.objects.filter(pk=now.target.pk).update(trusted=False)
+                now.target.trusted = False
+        associations = now.associations - was.associations if was else now.associations
+        queue_changed = not was or was.queue_id != now.queue_id
+        agent_changed = not was or was.agent_id != now.agent_id
+        if not (associations or queue_changed or agent_changed):
+            return
+        agent = Agent.objects.get(pk=now.agent_id) if now.agent_id else None
+        queue = self.queue(now.queue_id)[0]
+        if agent and agent_changed:
+            require(self.actor, Right.SUBMIT, agent, "agent")
+        # Without its agent, a job goes to the agents of its queues.
+        unpinned = agent_changed and not agent
+        if (queue_changed or unpinned) and not queue.is_runtime:
+            require(self.actor, Right.SUBMIT, queue, "queue")
+        for pk in now.associations if unpinned or queue_changed else associations:
+            require(self.actor, Right.SUBMIT, self.queue(pk)[0], "associations")
+        credential = now.target.execute_as
+        if credential and not _only_points_at_target(now.job):
+            require(self.actor, Right.SUBMIT, credential, "execute_as")
+        self._check_local(now, agent, credential)
+
+    def _check_local(self, now: Effective, agent: Agent | None, credential: Credential | None) -> None:
+        if now.target.trusted or (credential and credential.os_account and now.target.type != JobType.URL):
+            return
+        queues = now.associations if self.queue(now.queue_id)[0].is_runtime else [now.queue_id]
+        pools = [[agent]] if agent else [self.queue(pk)[1] for pk in queues]
+        if any(not pool or any(member.is_local for member in pool) for pool in pools):
+            name = now.job.path if holds(self.actor, None, now.job) else "A job that uses this"
+            raise Forbidden(f"{name} {LOCAL_RULE}")

@@ -1,0 +1,107 @@
+"""Use cases for folders."""
+
+from typing import Any
+
+from django.db.models import OuterRef, Subquery
+
+from core import sql
+from core.actor import SCHEDULER, Actor
+from core.editing import Changes, Edit, remove, require_change
+from core.errors import Conflict, Forbidden, Invalid
+from core.lock import writing
+from core.models import Right
+from core.names import clean_path, path_key
+from core.rights import holds, lookup, require
+from jobs.catalog import nodes
+from jobs.catalog.effects import check_effects, with_references
+from jobs.catalog.inheritance import resolve
+from jobs.models import Ancestry, Folder, Job, Run
+
+
+def home_for(actor: Actor, node: Any, model: type[Folder | Job], given: str) -> tuple[Folder, str]:
+    """The folder in which a new, renamed or moved node will live, made if need be, and the node's path there."""
+    above, _, name = clean_path(given).rpartition("/")
+    if not name:
+        raise Invalid(f"Give the {model.kind()} a name, as in /Finance/Close.", "path")
+    folder = lookup(SCHEDULER, Folder, above)
+    if not (node and folder and folder.key == path_key(node.path.rpartition("/")[0])):
+        if node:
+            require(actor, Right.CONTROL, node)
+        folder = folder or save_folder(actor, None, {"path": above})
+        _require_adding(actor, folder, f"add_{model.kind()}")
+    assert folder
+    return folder, clean_path(f"{folder.path}/{name}")
+
+
+def _require_adding(actor: Actor, folder: Folder, privilege: str) -> None:
+    if folder.parent_id:
+        require(actor, Right.CHANGE, folder, "path")
+    elif not (actor.has(privilege) or holds(actor, Right.CHANGE, folder)):
+        raise Forbidden(f"Adding at the top level needs the privilege {privilege}, or Change on /.", "path")
+
+
+def jobs_below(folder: Folder) -> Any:
+    return Job.objects.filter(folder__ancestry__ancestor=folder)
+
+
+@writing()
+def save_folder(actor: Actor, folder: Folder | None, changes: Changes, version: int | None = None) -> Folder:
+    """Fields: those of `nodes.COLUMNS` and `nodes.PARTS`. A new path renames or moves it, with all that it holds."""
+    parent = None
+    if folder:
+        require_change(actor, folder, changes)
+    if not folder or changes.get("path", folder.path) != folder.path:
+        given = changes.get("path") or ""
+        if folder and (not folder.parent_id or path_key(given).startswith(f"{folder.key}/")):
+            raise Invalid("A folder cannot move into itself.", "path")
+        parent, path = home_for(actor, folder, Folder, given)
+        changes = {**changes, "path": path}
+    edit = Edit(actor, folder or Folder(), changes, nodes.COLUMNS, nodes.PARTS, version)
+    nodes.check_node(actor, edit)
+    moved = parent is not None and parent.pk != edit.obj.parent_id
+    affected: set[int] = set()
+    if not edit.new and (moved or edit.touches("queue", "agent", "working_directory")):
+        affected = with_references(jobs_below(edit.obj).values_list("pk", flat=True))
+    before = resolve(affected)
+    if moved:
+        edit.obj.parent = parent
+    folder = edit.commit()
+    if moved:
+        _link_ancestors(folder, edit.new)
+    if not edit.new and edit.touches("path"):
+        _rename_contents(folder, edit.before["path"])
+    check_effects(actor, affected, before)
+    return folder
+
+
+def _link_ancestors(folder: Folder, new: bool) -> None:
+    if new:
+        below = [(folder.pk, 0)]
+        Ancestry.objects.create(folder=folder, ancestor=folder, distance=0)
+    else:
+        below = list(folder.descent.values_list("folder", "distance"))
+        inside = folder.descent.values("folder")
+        Ancestry.objects.filter(folder__in=inside).exclude(ancestor__in=inside).delete()
+    Ancestry.objects.bulk_create(
+        Ancestry(folder_id=pk, ancestor_id=ancestor, distance=down + 1 + up)
+        for ancestor, up in Ancestry.objects.filter(folder=folder.parent_id).values_list("ancestor", "distance")
+        for pk, down in below
+    )
+
+
+def _rename_contents(folder: Folder, old_path: str) -> None:
+    for contents in (Folder.objects.filter(ancestry__ancestor=folder).exclude(pk=folder.pk), jobs_below(folder)):
+        paths = {pk: clean_path(folder.path + path[len(old_path) :]) for pk, path in contents.values_list("pk", "path")}
+        rename = f'UPDATE {contents.model._meta.db_table} SET path = %s, "key" = %s WHERE id = %s'
+        sql.execute_many(rename, [(path, path_key(path), pk) for pk, path in paths.items()])
+    new_path = Subquery(Job.objects.filter(pk=OuterRef("job")).values("path"))
+    Run.objects.filter(job__in=jobs_below(folder)).update(job_path=new_path)
+
+
+@writing()
+def delete_folder(actor: Actor, folder: Folder) -> None:
+    """Only an empty folder can be deleted."""
+    require(actor, Right.DELETE, folder)
+    if not folder.parent_id:
+        raise Conflict("The top folder cannot be deleted.")
+    remove(actor, folder)

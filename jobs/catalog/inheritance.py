@@ -1,0 +1,124 @@
+"""What a job really uses, once its folders and the job that it references have had their say."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Exists, OuterRef
+
+from core import sql
+from jobs.models import After, Ancestry, Association, Folder, Job, Need, Overlap, Schedule, Trigger
+from jobs.models.catalog import Node
+from jobs.variables import merge
+
+# The fields that say what a job executes.
+CODE = ("type", "source", "url", "method", "headers", "body", "env", "working_directory", "execute_as", "reference")
+
+
+@dataclass(frozen=True)
+class Effective:
+    job: Job
+    target: Job  # whose definition runs: the job itself, unless it is a reference
+    queue_id: int | None  # None: Default
+    associations: frozenset[int]
+    agent_id: int | None
+    wait_timeout: int | None
+    job_timeout: int | None
+    working_directory: str
+    needs: dict[int, int]
+    overlap: str
+    triggers: list[tuple[str, int]]
+    has_after: bool
+
+    @property
+    def code(self) -> tuple[Any, ...]:
+        own = self.target
+        request = (own.url, own.method, own.headers, own.body)
+        return own.pk, own.type, own.source, request, own.env, own.execute_as_id, self.working_directory
+
+    @property
+    def priority(self) -> int:
+        return self.job.priority or self.target.priority
+
+    @property
+    def retrying(self) -> Job:
+        return self.job if self.job.retry_count else self.target
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return merge(self.target.variables, self.job.variables)
+
+    @property
+    def set_variables(self) -> dict[str, str]:
+        return merge(self.target.set_variables, self.job.set_variables)
+
+
+def _first(nodes: Iterable[Node], name: str) -> Any:
+    return next((value for node in nodes if (value := getattr(node, name))), None)
+
+
+def _grouped(rows: Iterable[tuple[Any, ...]]) -> defaultdict[int, list[Any]]:
+    groups = defaultdict(list)
+    for key, *rest in rows:
+        groups[key].append(tuple(rest))
+    return groups
+
+
+def _having(jobs: Iterable[Any], flag: str) -> list[int]:
+    return [job.pk for job in jobs if getattr(job, flag)]
+
+
+def _load(job_ids: Collection[int]) -> dict[int, Any]:
+    """The flags spare most jobs the queries for parts that they do not have."""
+    parts = {"scheduled": Schedule, "triggering": Trigger, "associated": Association, "needy": Need, "following": After}
+    flags = {flag: Exists(part.objects.filter(job=OuterRef("pk"))) for flag, part in parts.items()}  # type: ignore[attr-defined]
+    return {job.pk: job for job in Job.objects.filter(pk__in=job_ids).annotate(**flags)} if job_ids else {}
+
+
+def resolve(job_ids: Iterable[int]) -> dict[int, Effective]:
+    """Reads the jobs afresh, in a number of queries that does not grow with them. Deleted ones are left out."""
+    return {pk: each for batch in sql.batches(set(job_ids)) for pk, each in _resolve(batch).items()}
+
+
+def _resolve(job_ids: list[int]) -> dict[int, Effective]:
+    asked = _load(job_ids)
+    jobs = asked | _load({job.reference_id for job in asked.values() if job.reference_id} - asked.keys())
+    folders: defaultdict[int, list[Folder]] = defaultdict(list)
+    for row in Ancestry.objects.filter(folder__in={job.folder_id for job in jobs.values()}).select_related("ancestor"):
+        folders[row.folder_id].append(row.ancestor)
+    above = {folder.pk for chain in folders.values() for folder in chain}
+    folder_needs = _grouped(Need.objects.filter(folder__in=above).values_list("folder", "resource", "units"))
+
+    def parts(model: Any, flag: str, *columns: str) -> defaultdict[int, list[Any]]:
+        having = _having(jobs.values(), flag)
+        return _grouped(model.objects.filter(job__in=having).values_list("job", *columns) if having else ())
+
+    job_needs = parts(Need, "needy", "resource", "units")
+    triggers = parts(Trigger, "triggering", "when", "target")
+    associations = parts(Association, "associated", "queue")
+
+    def effective(job: Any) -> Effective:
+        target = jobs[job.reference_id or job.pk]
+        chain = [job, target, *folders[target.folder_id]]
+        needs: Counter[int] = Counter()
+        for pairs in [job_needs[target.pk], *(folder_needs[folder.pk] for folder in folders[target.folder_id])]:
+            needs.update(dict(pairs))
+        own_queue = job.override_queue_id or job.queue_id
+        associated = associations[job.pk] + ([] if own_queue else associations[target.pk])
+        return Effective(
+            job=job,
+            target=target,
+            queue_id=own_queue or target.override_queue_id or _first(chain, "queue_id"),
+            associations=frozenset(queue for (queue,) in associated),
+            agent_id=_first(chain, "agent_id"),
+            wait_timeout=_first(chain + folders[job.folder_id], "wait_timeout"),
+            job_timeout=_first(chain + folders[job.folder_id], "job_timeout"),
+            working_directory=_first(chain[1:], "working_directory") or "",
+            needs=dict(+needs),
+            overlap=job.overlap or (Overlap.WAIT if job.scheduled else Overlap.ALLOW).value,
+            triggers=triggers[job.pk],
+            has_after=job.following,
+        )
+
+    return {pk: effective(job) for pk, job in asked.items()}

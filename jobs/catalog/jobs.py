@@ -1,0 +1,141 @@
+"""Use cases for jobs."""
+
+from typing import Any
+
+from core.actor import SCHEDULER, Actor
+from core.editing import Changes, Edit, many, note_action, remove, require_change, reread
+from core.errors import Invalid
+from core.lock import writing
+from core.models import Right
+from core.names import clean_name
+from core.rights import lookup, require
+from jobs.catalog import chains, execution, nodes
+from jobs.catalog.effects import check_effects, may_use_local, with_references
+from jobs.catalog.folders import home_for
+from jobs.catalog.inheritance import CODE, resolve
+from jobs.models import UNFINISHED, Job, Overlap, Status
+from jobs.runs import overlap
+from jobs.scheduling.editing import SCHEDULES
+from queues.editing import make_override_queue
+from queues.models import Queue
+
+RETRIES = ("retry_count", "retry_delay", "retry_backoff")
+COLUMNS = tuple(
+    dict.fromkeys(
+        (*nodes.COLUMNS, *CODE, *RETRIES, "priority", "variables", "set_variables", "overlap", "after_window")
+    )
+)
+PARTS = nodes.PARTS | {
+    "associations": many("associations"),
+    "after": many("after"),
+    "triggers": chains.TRIGGERS,
+    "schedules": SCHEDULES,
+}
+PLACE = ("queue", "override_queue", "agent", "associations", "reference", "execute_as")
+
+
+@writing()
+def save_job(actor: Actor, job: Job | None, changes: Changes, version: int | None = None) -> Job:
+    """Fields: `COLUMNS`, `PARTS`, override_queue_name; and held, which needs Manage. A new path renames or moves it.
+
+    A new job's folders are made as needed.
+    """
+    values = execution.tidy(changes)
+    held = values.pop("held", None)
+    folder = None
+    if job:
+        require_change(actor, job, values)
+    elif held:
+        values["held"] = True
+    if not job or values.get("path", job.path) != job.path:
+        folder, values["path"] = home_for(actor, job, Job, values.get("path") or "")
+    override = _name_override(values)
+    edit = Edit(actor, job or Job(), values, (*COLUMNS, "override_queue", "held"), PARTS, version)
+    nodes.check_node(actor, edit)
+    execution.check_execution(edit)
+    chains.check_links(actor, edit)
+    _check_uses(actor, edit)
+
+    moved = folder is not None and folder.pk != edit.obj.folder_id
+    # A superuser may use anything, and all that remains to check is that nothing untrusted is sent to Local.
+    matters = moved or bool(override) or edit.touches(*PLACE, *(() if actor.is_superuser else CODE))
+    affected = with_references([edit.obj.pk]) if matters and not edit.new else set()
+    before = resolve(affected)
+    if folder:
+        edit.obj.folder = folder
+    if edit.new or edit.touches(*CODE):
+        edit.obj.trusted = may_use_local(actor)
+    job = edit.commit()
+    if override:
+        job = _make_override(actor, job, override)
+    if affected or (edit.new and (job.reference_id or not actor.is_superuser)):
+        check_effects(actor, affected or [job.pk], before)
+    if not edit.new and edit.touches("overlap", "schedules"):
+        _apply_overlap_policy(job)
+    return job if held is None or edit.new else set_job_held(actor, job, held)
+
+
+def _name_override(values: dict[str, Any]) -> str:
+    """Turn the override queue name into its queue. Returns the name if that queue has yet to be made."""
+    if "override_queue_name" not in values:
+        return ""
+    name = (values.pop("override_queue_name") or "").strip()
+    queue = lookup(SCHEDULER, Queue, clean_name(name, "override_queue_name")) if name else None
+    if queue and queue.is_runtime:
+        raise Invalid("To route a job at run time, choose RuntimeQueue as its queue.", "override_queue_name")
+    values["override_queue"] = queue
+    return "" if queue else name
+
+
+def _make_override(actor: Actor, job: Job, name: str) -> Job:
+    replaced_id = resolve([job.pk])[job.pk].queue_id
+    replaced = Queue.objects.get(pk=replaced_id) if replaced_id else Queue.default()
+    if replaced.is_runtime:
+        raise Invalid("A job on RuntimeQueue cannot have a new override queue.", "override_queue_name")
+    return Edit(actor, job, {"override_queue": make_override_queue(actor, name, replaced)}, ["override_queue"]).commit()
+
+
+def _check_uses(actor: Actor, edit: Edit[Job]) -> None:
+    if target := edit.touched.get("reference"):
+        require(actor, Right.SUBMIT, target, "reference")
+    if any(queue.is_runtime for queue in edit.added("associations")):
+        raise Invalid("Associate the queues that RuntimeQueue may route to, not RuntimeQueue itself.", "associations")
+    # These make runs. The creator of a job has every right on it.
+    if not edit.new and edit.touches("schedules", "after", "after_window", *RETRIES):
+        require(actor, Right.SUBMIT, edit.obj)
+    for schedule in edit.added("schedules"):
+        if schedule["calendar"]:
+            require(actor, Right.SUBMIT, schedule["calendar"], "schedules")
+
+
+def _apply_overlap_policy(job: Job) -> None:
+    """All of a job's unfinished runs must follow one policy, or two could pass each other."""
+    exclusive = resolve([job.pk])[job.pk].overlap != Overlap.ALLOW
+    job.runs.filter(status__in=UNFINISHED).exclude(exclusive=exclusive).update(exclusive=exclusive, behind=exclusive)
+    overlap.refresh([job.pk])
+
+
+@writing()
+def set_job_held(actor: Actor, job: Job, held: bool) -> Job:
+    require(actor, Right.MANAGE, job)
+    job = reread(job)
+    note_action(actor, "hold" if held else "release", job, held=held)
+    job.runs.filter(status=Status.ADDED, job_held=not held).update(job_held=held)
+    overlap.refresh([job.pk])
+    return job
+
+
+@writing()
+def copy_job(actor: Actor, job: Job, path: str) -> Job:
+    """The copy is checked like any new job. It arrives held if it would start by itself, so nothing runs twice."""
+    require(actor, Right.INQUIRE, job)
+    job = reread(job)
+    values = {name: getattr(job, name) for name in COLUMNS} | {name: part.read(job) for name, part in PARTS.items()}
+    values["override_queue_name"] = job.override_queue.name if job.override_queue else ""
+    return save_job(actor, None, {**values, "path": path, "held": bool(values["schedules"] or values["after"])})
+
+
+@writing()
+def delete_job(actor: Actor, job: Job) -> None:
+    require(actor, Right.DELETE, job)
+    remove(actor, job)

@@ -1,0 +1,54 @@
+"""Saving and copying a queue. They live here because a queue's agents decide where its jobs' secrets go."""
+
+from django.db.models import Q
+
+from core.actor import Actor
+from core.editing import Changes, reread
+from core.errors import Conflict
+from core.lock import writing
+from core.models import Credential, Right
+from core.rights import require
+from jobs.catalog.inheritance import resolve
+from jobs.models import Job, Status
+from queues.editing import GATING, edit_queue, start_queue, stop_queue
+from queues.models import DEFAULT, Queue
+
+
+@writing()
+def save_queue(actor: Actor, queue: Queue | None, changes: Changes, version: int | None = None) -> Queue:
+    """Fields: name, description, job_limit, wait_timeout, job_timeout, agents; and started, which needs Manage."""
+    edit = edit_queue(actor, queue, {name: value for name, value in changes.items() if name != "started"}, version)
+    emptied = edit.touches("agents") and not edit.touched["agents"]  # its runs will go to Local
+    if not edit.new and not actor.is_superuser and (edit.added("agents") or emptied):
+        for credential in _credentials_in(edit.obj):
+            require(actor, Right.SUBMIT, credential, "agents")
+    queue = edit.commit()
+    if "started" in changes:
+        require(actor, Right.MANAGE, queue)
+        if changes["started"] != queue.started:
+            queue = (start_queue if changes["started"] else stop_queue)(actor, queue)
+    return queue
+
+
+def _credentials_in(queue: Queue) -> list[Credential]:
+    """Those of the jobs and waiting runs that go to the queue's agents."""
+    jobs = Job.objects.filter(Q(execute_as__isnull=False) | Q(reference__execute_as__isnull=False))
+    own = queue.pk, *([None] if queue.label == DEFAULT else [])
+    used = {
+        each.target.execute_as_id
+        for each in resolve(jobs.values_list("pk", flat=True)).values()
+        if not each.agent_id and (each.queue_id in own or queue.pk in each.associations)
+    }
+    waiting = queue.runs.filter(status=Status.ADDED, lane__agent=None).values("spec__credential")
+    return list(Credential.objects.filter(Q(pk__in=used) | Q(pk__in=waiting)))
+
+
+@writing()
+def copy_queue(actor: Actor, queue: Queue, name: str) -> Queue:
+    """The copy has the same settings and agents, and the ACL of any new queue."""
+    require(actor, Right.INQUIRE, queue)
+    if queue.is_runtime:
+        raise Conflict(f"{queue} is built in and cannot be copied.")
+    queue = reread(queue)
+    settings = {field: getattr(queue, field) for field in ("description", "started", *GATING)}
+    return save_queue(actor, None, {**settings, "name": name, "agents": list(queue.agents.all())})

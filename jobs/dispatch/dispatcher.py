@@ -1,0 +1,173 @@
+"""The dispatch pass: one transaction, under the one lock. Take in reports, place, mark Processing, commit, tell."""
+
+import logging
+import threading
+from collections import deque
+from collections.abc import Iterable
+from datetime import datetime
+
+from django.utils import timezone
+
+from agents import presence
+from core import notices
+from core.errors import Refusal
+from core.lock import Turn, dispatch_lock, writing
+from jobs.dispatch.board import Board, read_revision, read_running
+from jobs.dispatch.intake import Intake
+from jobs.dispatch.links import Closed, Link
+from jobs.dispatch.orders import Orders, read_details
+from jobs.models import READY, Run, Status
+from jobs.runs import transitions
+from jobs.runs.follow_ups import OUTAGES, end_waiting, follow_up
+from jobs.runs.transitions import Assignment, Ending
+from queues.placement import Placed, place
+from runner import protocol
+
+log = logging.getLogger(__name__)
+
+
+class Dispatcher:
+    """One for each process. It delivers only to the agents that are connected to that process."""
+
+    def __init__(self) -> None:
+        self.links: dict[int, Link] = {}  # by agent
+        self.woken = threading.Event()
+        self._inbox: deque[tuple[Link, protocol.Report | Closed]] = deque()
+        self._passing = threading.Lock()  # held until agents have been told, so that their orders stay in order
+        self._turns: dict[int, int] = {}
+        self._revision: int | None = None
+        self._board: Board
+        self._orders: Orders
+
+    def receive(self, link: Link, reports: Iterable[protocol.Report | Closed]) -> None:
+        """From any thread. All that has arrived by the next pass shares its one commit."""
+        self._inbox.extend((link, report) for report in reports)
+        self.woken.set()
+
+    def run_pass(self, now: datetime | None = None) -> None:
+        with self._passing:
+            reports = [self._inbox.popleft() for _ in range(len(self._inbox))]
+            intake = None
+            try:
+                with dispatch_lock() as turn:
+                    intake = Intake(self.links, read_running(), now or timezone.now())
+                    elsewhere = self._pass(turn, intake, reports)
+            except BaseException:
+                self._start_over(reports, intake)
+                raise
+            for link, orders in intake.answers.items():
+                if orders:
+                    link.send(orders)
+        if elsewhere:
+            notices.publish("wake")
+        if turn.revision is not None or intake.endings or intake.stored_output:
+            notices.publish("changed")
+
+    def _pass(self, turn: Turn, intake: Intake, reports: list[tuple[Link, protocol.Report | Closed]]) -> bool:
+        """Returns whether it started runs on agents that other processes must tell."""
+        self._refresh(read_revision(), intake)
+        for link, report in reports:
+            intake.take(link, report)
+        self._finish(intake)
+        if turn.written:
+            self._refresh(turn.revise(), intake)
+            turn.written = False  # this pass has seen it, and need not wake another
+        starts = self._place(intake)
+        if starts:
+            self._revision = turn.revise()
+        self._deliver(intake, starts)
+        if turn.written:  # again, since the board was read
+            self._revision = None
+        return any(placed.agent_id not in self.links for placed in starts)
+
+    def _refresh(self, revision: int, intake: Intake) -> None:
+        if revision == self._revision:
+            return
+        self._board, self._revision = Board(), revision
+        self._orders = Orders(self._board.local_id)
+        for link in list(self.links.values()):
+            contact = self._board.contacts.get(link.agent_id)
+            if not contact or contact.link != link.id:
+                intake.refuse(link, "The console has ended this connection: it fell silent, or its token was replaced.")
+
+    def _finish(self, intake: Intake) -> None:
+        if not intake.endings:
+            return
+        transitions.end(Status.PROCESSING, [ending for _, ending in intake.endings])
+        follow_up(
+            [
+                run.id
+                for run, ending in intake.endings
+                if ending.status != Status.COMPLETED or run.exclusive or self._orders.leads_on(run.job_id, run.spec_id)
+            ],
+            intake.now,
+        )
+
+    def _place(self, intake: Intake) -> list[Placed]:
+        board = self._board
+        plan = place(board.snapshot(intake.running.values(), intake.now, self._turns))
+        self._turns = plan.turns
+        if plan.starts:
+            contacts = board.contacts
+            assignments = [
+                Assignment(p.agent_id, contacts[p.agent_id].name, contacts[p.agent_id].journal, p.engine, p.run_id)
+                for p in plan.starts
+            ]
+            transitions.start(assignments, intake.now)
+            board.started(plan.starts)
+        if asleep := {placed.agent_id for placed in plan.wakes} - board.waking:
+            presence.request_wake(asleep, intake.now)
+            board.waking |= asleep
+        if broken := board.broken & board.backlogs.keys():
+            stuck = list(Run.objects.filter(READY, lane__in=broken).values_list("pk", flat=True))
+            end_waiting(stuck, Status.FAILED, "The console cannot read what this run needs.", intake.now)
+        return plan.starts
+
+    def _deliver(self, intake: Intake, starts: list[Placed]) -> None:
+        """Make each connected agent agree with its Processing rows, whichever process wrote them."""
+        unsent = [placed.run_id for placed in starts if placed.agent_id in self.links]
+        unstarted: list[Ending] = []
+        for run in intake.running.values():
+            link = self.links.get(run.agent_id)
+            if not (link and link.stocktaken and link.journal == run.journal):
+                continue
+            if run.id not in link.has:
+                if run.stopped_by:
+                    unstarted.append(Ending(run.id, Status.CANCELLED, intake.now, f"Stopped by {run.stopped_by}."))
+                else:
+                    unsent.append(run.id)
+            elif run.stopped_by and run.id not in link.stopping:
+                link.stopping.add(run.id)
+                intake.answers[link].append(protocol.Stop(run.key))
+        for details in read_details(unsent) if unsent else ():
+            link = self.links[details.agent_id]
+            try:
+                intake.answers[link].append(self._orders.start(details))
+                link.has.add(details.id)
+            except OUTAGES:
+                raise
+            except Exception as error:
+                if not isinstance(error, Refusal):
+                    log.exception("Could not make the order for run %s", details.id)
+                reason = (
+                    str(error) if isinstance(error, Refusal) else f"The console cannot read this run: {error!r:.300}"
+                )
+                unstarted.append(Ending(details.id, Status.FAILED, intake.now, reason))
+        if unstarted:
+            with writing():  # so that another pass fills their slots
+                transitions.end(Status.PROCESSING, unstarted)
+                follow_up([ending.run_id for ending in unstarted], intake.now, retry=False)
+
+    def _start_over(self, reports: list[tuple[Link, protocol.Report | Closed]], intake: Intake | None) -> None:
+        """Nothing was committed. Agents keep all that was not acknowledged, and say it again when they reconnect."""
+        self._revision = None
+        if intake is None:  # it never got the lock
+            self._inbox.extendleft(reversed(reports))
+            return
+        self._inbox.extendleft((link, report) for link, report in reports if isinstance(report, Closed))
+        for link in {*self.links.values(), *intake.answers, *(link for link, _ in reports)}:
+            intake.forget(link)
+            link.send([protocol.Refused("The console cannot write to its database at the moment.")])
+
+
+dispatcher = Dispatcher()

@@ -1,0 +1,129 @@
+"""Turning a Processing run into the order that starts it."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+from core import secrets, sql
+from core.errors import Conflict
+from jobs.models import After, Spec
+from jobs.runs.frozen import Frozen, thaw
+from jobs.runs.output import MEGABYTE
+from jobs.runs.tokens import token_for
+from jobs.variables import environment_name
+from runner.protocol import Request, Start
+
+_DETAILS = """SELECT id, nonce, spec_id, agent_id, agent_name, job_path, queue_name, due_at, job_timeout, variables
+FROM jobs_run WHERE id IN ({}) ORDER BY priority DESC, id"""
+_PLACEHOLDER = re.compile(r"\$\{(\w+)\}")
+
+
+class Details(NamedTuple):
+    id: int
+    nonce: str
+    spec_id: int
+    agent_id: int
+    agent_name: str
+    job_path: str
+    queue_name: str
+    due_at: datetime
+    job_timeout: int | None
+    variables: str
+
+
+def read_details(run_ids: Collection[int]) -> Iterator[Details]:
+    return map(Details._make, sql.rows(_DETAILS.format(sql.ids(run_ids))))
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    frozen: Frozen
+    account: str = ""
+    secret: tuple[str, str] | None = None  # its variable's name, and its value
+
+
+class Orders:
+    """Remembers definitions and secrets, so it lives no longer than a board."""
+
+    def __init__(self, local_id: int) -> None:
+        self._local_id = local_id
+        self._recipes: dict[int, _Recipe] = {}
+
+    @cached_property
+    def _output_limit(self) -> int:
+        return int(sql.rows("SELECT output_limit_mb FROM core_consolesettings")[0][0]) * MEGABYTE
+
+    @cached_property
+    def _awaited(self) -> set[int]:
+        return {job for (job,) in sql.rows(f"SELECT DISTINCT upstream_id FROM {After._meta.db_table}")}
+
+    def leads_on(self, job_id: int, spec_id: int) -> bool:
+        """Whether anything may follow from this run's success. Most runs end a chain, and cost nothing more."""
+        recipe = self._recipes.get(spec_id)
+        return recipe is None or bool(recipe.frozen.triggers) or job_id in self._awaited
+
+    def _recipe(self, spec_id: int) -> _Recipe:
+        if spec_id not in self._recipes:
+            spec = Spec.objects.get(pk=spec_id)
+            frozen, credential = thaw(spec), spec.credential
+            if frozen.has_credential and not credential:
+                raise Conflict("Its Execute As credential was deleted while it waited.")
+            secret = secrets.decrypt(credential.encrypted_secret) if credential else ""
+            named = (credential.secret_name, secret) if credential and secret else None
+            self._recipes[spec_id] = _Recipe(frozen, credential.os_account if credential else "", named)
+        return self._recipes[spec_id]
+
+    def start(self, run: Details) -> Start:
+        """Raises a Refusal if the run may not start."""
+        recipe = self._recipe(run.spec_id)
+        frozen, key = recipe.frozen, f"{run.id}-{run.nonce}"
+        # The agent makes a URL job's request itself, so an account changes nothing there.
+        if run.agent_id == self._local_id and not (frozen.trusted or (recipe.account and not frozen.request)):
+            raise Conflict(
+                "Access denied: it was sent to Local, but has no Execute As account, and whoever last changed what it"
+                " executes did not have Submit on Local."
+            )
+        given = {environment_name(name): value for name, value in json.loads(run.variables).items()} | {
+            "QC_RUN_ID": str(run.id),
+            "QC_JOB": run.job_path,
+            "QC_QUEUE": run.queue_name,
+            "QC_AGENT": run.agent_name,
+            "QC_DUE_AT": sql.aware(run.due_at).isoformat(timespec="microseconds").replace("+00:00", "Z"),
+        }
+        secret = dict([recipe.secret] if recipe.secret else [])
+        job_type: Any = frozen.type
+        return Start(
+            key=key,
+            type=job_type,
+            source=frozen.source,
+            env=frozen.env | secret | given,
+            token=token_for(key),
+            output_limit=self._output_limit,
+            working_directory=frozen.working_directory,
+            timeout=run.job_timeout,
+            account=recipe.account,
+            secrets=[*secret.values(), *(quote(value, safe="") for value in secret.values() if frozen.request)],
+            request=frozen.request and _fill(frozen.request, given, secret),
+        )
+
+
+def _fill(request: Request, given: dict[str, str], secret: dict[str, str]) -> Request:
+    """Variables go only into the address, percent-encoded. The credential's secret may go anywhere."""
+
+    def in_address(match: re.Match[str]) -> str:
+        value = (secret | given).get(match[1], given.get(environment_name(match[1])))
+        if value is None:
+            raise Conflict(f"Its address uses {match[0]}, and that variable is not set.")
+        # Clients drop "." and ".." from a path, which would let a variable reach another one.
+        return quote(value, safe="") if value.strip(".") else "%2E" * len(value)
+
+    def elsewhere(text: str) -> str:
+        return _PLACEHOLDER.sub(lambda match: secret.get(match[1], match[0]), text)
+
+    headers = {name: elsewhere(value) for name, value in request.headers.items()}
+    return Request(_PLACEHOLDER.sub(in_address, request.url), request.method, headers, elsewhere(request.body))

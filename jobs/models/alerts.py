@@ -1,0 +1,74 @@
+"""Who is told of what, and the outbox of what they have yet to be told."""
+
+from django.db import models
+from django.db.models import Q
+
+from core.models import Edited
+from core.names import MAX_NAME
+from jobs.models.catalog import NodePart
+from jobs.models.runs import Run
+
+
+class Destination(Edited):
+    name = models.CharField(max_length=MAX_NAME)
+    key = models.TextField(unique=True, editable=False)
+    description = models.TextField(blank=True, default="", max_length=10_000)
+    encrypted_url = models.TextField(default="", editable=False)
+    admin_alerts = models.BooleanField(default=False)  # also gets alerts about the console, such as a silent agent
+
+    # How sending goes. Written under the lock, as a save writes the whole row.
+    send_after = models.DateTimeField(null=True, editable=False)  # a sender's claim, a back-off, or a pause in a flood
+    streak = models.IntegerField(default=0, editable=False)  # messages sent in quick succession
+    failures = models.IntegerField(default=0, editable=False)
+    last_error = models.TextField(default="", editable=False)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class AlertRule(NodePart):
+    class When(models.TextChoices):
+        FAILURE = "failure"
+        SLOW = "slow"
+        DEADLINE = "deadline"
+
+    when = models.JSONField()  # a list of `When`
+    to = models.ForeignKey(Destination, models.PROTECT, related_name="rules")
+
+    class Meta(NodePart.Meta):
+        ordering = ["pk"]
+
+
+class Deadline(NodePart):
+    at = models.TimeField()
+    time_zone = models.CharField(max_length=100)
+    next_at = models.DateTimeField(db_index=True)
+
+
+class Pace(models.Model):
+    """When a run that has been Processing for a while will count as slow."""
+
+    run = models.OneToOneField(Run, models.DO_NOTHING, primary_key=True, db_constraint=False, related_name="+")
+    slow_at = models.DateTimeField(null=True)  # none if nothing is usual yet, or once it has been reported
+
+    class Meta:
+        default_permissions = ()
+
+
+class Alert(models.Model):
+    """One thing to tell one destination. It is written in the transaction of the event that it tells of."""
+
+    destination = models.ForeignKey(Destination, models.CASCADE, related_name="alerts")
+    kind = models.CharField(max_length=10)  # an `AlertRule.When`, or "admin"
+    subject = models.TextField()
+    body = models.TextField()
+    page = models.TextField()  # its address within the console
+    raised_at = models.DateTimeField()
+    sent_at = models.DateTimeField(null=True)
+
+    class Meta:
+        default_permissions = ()
+        indexes = [models.Index(fields=["destination", "id"], condition=Q(sent_at__isnull=True), name="alert_unsent")]

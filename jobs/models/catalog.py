@@ -1,0 +1,209 @@
+"""Folders and jobs: the stored definitions of work."""
+
+from typing import Any, Self
+
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.db.models import Q
+from guardian.models import GroupObjectPermissionBase, UserObjectPermissionBase
+
+from agents.models import Agent
+from core.actor import Actor
+from core.durations import MAX_SECONDS
+from core.models import Credential, Right, Secured
+from core.models.secured import seconds_field
+from queues.models import Queue, Resource
+
+MAX_PRIORITY = 1_000_000
+MAX_SOURCE = 1_000_000
+
+
+class JobType(models.TextChoices):
+    SHELL = "shell", "Shell"
+    PYTHON = "python", "Python"
+    POWERSHELL = "powershell", "PowerShell"
+    URL = "url", "URL"
+
+
+class Overlap(models.TextChoices):
+    WAIT = "wait"
+    SKIP = "skip"
+    ALLOW = "allow"
+
+
+class Node(Secured):
+    """A place in the folder tree, with the settings that pass down it."""
+
+    path = models.TextField()
+    queue = models.ForeignKey(Queue, models.PROTECT, null=True, blank=True, related_name="%(class)ss")
+    agent = models.ForeignKey(Agent, models.PROTECT, null=True, blank=True, related_name="%(class)ss")
+    wait_timeout = seconds_field()
+    job_timeout = seconds_field()
+    working_directory = models.TextField(blank=True, default="", max_length=4000)
+
+    name_field = "path"
+
+    class Meta(Secured.Meta):
+        abstract = True
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2] or "/"
+
+
+def _folders_below(actor: Actor, right: Right | None) -> "models.QuerySet[Any, Any]":
+    return Ancestry.objects.filter(ancestor__in=Folder.with_own_ace(actor, right)).values("folder")
+
+
+def _folders_above(folder_id: int | None) -> "list[Secured]":
+    return [row.ancestor for row in Ancestry.objects.filter(folder=folder_id).select_related("ancestor")]
+
+
+class Folder(Node):
+    parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="children")  # none on the root
+
+    @classmethod
+    def root(cls) -> Self:
+        return cls.objects.get(key="/")
+
+    @classmethod
+    def held_by_ace(cls, actor: Actor, right: Right | None) -> Q:
+        return Q(pk__in=_folders_below(actor, right))
+
+    def inherits_from(self) -> list[Secured]:
+        return _folders_above(self.parent_id)
+
+
+class Ancestry(models.Model):
+    """Each folder with itself and each folder above it, so that inheritance is one join."""
+
+    folder = models.ForeignKey(Folder, models.CASCADE, related_name="ancestry")
+    ancestor = models.ForeignKey(Folder, models.CASCADE, related_name="descent")
+    distance = models.IntegerField()
+
+    class Meta:
+        default_permissions = ()
+        ordering = ["distance"]
+
+
+class Job(Node):
+    folder = models.ForeignKey(Folder, models.PROTECT, related_name="jobs")
+    held = models.BooleanField(default=False)
+
+    # What it executes. A reference job takes all of this, and its needs, from its target.
+    reference = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="references")
+    type = models.CharField(max_length=20, choices=JobType, default=JobType.SHELL.value)
+    source = models.TextField(blank=True, default="", max_length=MAX_SOURCE)
+    url = models.TextField(blank=True, default="", max_length=8000)
+    method = models.CharField(max_length=10, default="GET")
+    headers = models.JSONField(blank=True, default=dict)
+    body = models.TextField(blank=True, default="", max_length=MAX_SOURCE)
+    env = models.JSONField(blank=True, default=dict)
+    execute_as = models.ForeignKey(Credential, models.PROTECT, null=True, blank=True, related_name="jobs")
+    # Whether whoever last changed what this executes had Submit on Local.
+    trusted = models.BooleanField(default=False, editable=False)
+
+    override_queue = models.ForeignKey(Queue, models.PROTECT, null=True, blank=True, related_name="overriding_jobs")
+    associations = models.ManyToManyField(Queue, through="Association", blank=True, related_name="associated_jobs")
+    priority = models.IntegerField(
+        default=0, validators=[MinValueValidator(-MAX_PRIORITY), MaxValueValidator(MAX_PRIORITY)]
+    )
+    variables = models.JSONField(blank=True, default=dict)
+    set_variables = models.JSONField(blank=True, default=dict)
+    overlap = models.CharField(max_length=10, choices=Overlap, blank=True, default="")  # empty: by whether scheduled
+
+    retry_count = models.IntegerField(default=0, validators=[MinValueValidator(0), MaxValueValidator(1000)])
+    retry_delay = models.IntegerField(default=0, validators=[MinValueValidator(0), MaxValueValidator(MAX_SECONDS)])
+    retry_backoff = models.FloatField(default=1.0, validators=[MinValueValidator(1), MaxValueValidator(10)])
+
+    after = models.ManyToManyField(
+        "self", through="After", through_fields=("job", "upstream"), symmetrical=False, related_name="followers"
+    )
+    after_window = seconds_field()
+
+    @classmethod
+    def held_by_ace(cls, actor: Actor, right: Right | None) -> Q:
+        return super().held_by_ace(actor, right) | Q(folder__in=_folders_below(actor, right))
+
+    def inherits_from(self) -> list[Secured]:
+        return _folders_above(self.folder_id)
+
+
+class JobPart(models.Model):
+    """A row that belongs to a job's definition."""
+
+    job: Any
+
+    class Meta:
+        abstract = True
+        default_permissions = ()
+
+    @property
+    def owner(self) -> Any:
+        return self.job
+
+
+class NodePart(models.Model):
+    """A row that belongs to a job or to a folder."""
+
+    job = models.ForeignKey(Job, models.CASCADE, null=True, related_name="%(class)ss")
+    folder = models.ForeignKey(Folder, models.CASCADE, null=True, related_name="%(class)ss")
+
+    class Meta:
+        abstract = True
+        default_permissions = ()
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(job__isnull=True, folder__isnull=False) | Q(job__isnull=False, folder__isnull=True),
+                name="%(class)s_has_one_owner",
+            )
+        ]
+
+    @property
+    def owner(self) -> Any:
+        return self.job or self.folder
+
+
+class Need(NodePart):
+    resource = models.ForeignKey(Resource, models.PROTECT, related_name="needs")
+    units = models.IntegerField()
+
+
+class Association(JobPart):
+    job = models.ForeignKey(Job, models.CASCADE, related_name="association_rows")
+    queue = models.ForeignKey(Queue, models.PROTECT, related_name="association_rows")
+
+
+class After(JobPart):
+    job = models.ForeignKey(Job, models.CASCADE, related_name="after_rows")
+    upstream = models.ForeignKey(Job, models.PROTECT, related_name="follower_rows")
+
+
+class Trigger(JobPart):
+    class When(models.TextChoices):
+        SUCCESS = "success"
+        FAILURE = "failure"
+        ANY = "any"
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="triggers")
+    when = models.CharField(max_length=10, choices=When)
+    target = models.ForeignKey(Job, models.PROTECT, related_name="triggered_by")
+
+    class Meta(JobPart.Meta):
+        ordering = ["pk"]
+
+
+class FolderUserRight(UserObjectPermissionBase):
+    content_object = models.ForeignKey(Folder, models.CASCADE, related_name="user_rights")
+
+
+class FolderGroupRight(GroupObjectPermissionBase):
+    content_object = models.ForeignKey(Folder, models.CASCADE, related_name="group_rights")
+
+
+class JobUserRight(UserObjectPermissionBase):
+    content_object = models.ForeignKey(Job, models.CASCADE, related_name="user_rights")
+
+
+class JobGroupRight(GroupObjectPermissionBase):
+    content_object = models.ForeignKey(Job, models.CASCADE, related_name="group_rights")

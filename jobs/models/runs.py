@@ -1,0 +1,213 @@
+"""Runs, and what they freeze."""
+
+from typing import Any
+
+from django.contrib.auth.models import Group
+from django.db import models
+from django.db.models import Q
+
+from agents.models import Agent
+from core.models import Credential, RememberedKey, User
+from jobs.models.catalog import Job
+from queues.models import Queue
+
+
+class Status(models.TextChoices):
+    ADDED = "Added", "Added"
+    PROCESSING = "Processing", "Processing"
+    COMPLETED = "Completed", "Completed"
+    FAILED = "Failed", "Failed"
+    WAIT_TIMEOUT = "WaitTimeout", "WaitTimeout"
+    JOB_TIMEOUT = "JobTimeout", "JobTimeout"
+    CANCELLED = "Cancelled", "Cancelled"
+    DELETED = "Deleted", "Deleted"
+
+
+class Origin(models.TextChoices):
+    SUBMISSION = "submission"
+    SCHEDULE = "schedule"
+    TRIGGER = "trigger"
+    AFTER = "after"
+    RETRY = "retry"
+    RERUN = "rerun"
+
+
+UNFINISHED = (Status.ADDED.value, Status.PROCESSING.value)
+FAILURES = (Status.FAILED.value, Status.WAIT_TIMEOUT.value, Status.JOB_TIMEOUT.value)
+ADDED = Q(status=Status.ADDED.value)
+# Nothing of its own but an overlap keeps the run from starting.
+IN_TURN = ADDED & Q(held=False, job_held=False, awaiting=False, not_before__isnull=True)
+READY = IN_TURN & Q(behind=False)
+
+
+def keep_history(collector: Any, field: Any, runs: Any, using: str) -> None:
+    """Deleting what finished runs point at leaves them their copy of its name. Unfinished runs prevent it."""
+    _protect_unfinished(runs)
+    collector.add_field_update(field, None, runs)
+
+
+def keep_lanes(collector: Any, field: Any, lanes: Any, using: str) -> None:
+    _protect_unfinished(Run.objects.filter(lane__in=lanes))
+
+
+def _protect_unfinished(runs: Any) -> None:
+    if unfinished := set(runs.filter(status__in=UNFINISHED)[:1]):
+        raise models.ProtectedError("unfinished runs", unfinished)
+
+
+keep_history.lazy_sub_objs = True  # type: ignore[attr-defined]  # as on SET_NULL: one UPDATE, and no rows loaded
+
+
+class Spec(models.Model):
+    """A frozen definition, shared by all runs that froze the same. `body` is a `jobs.runs.frozen.Frozen`."""
+
+    digest = models.CharField(max_length=64, unique=True)
+    body = models.JSONField()
+    defined_by = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="specs")
+    credential = models.ForeignKey(Credential, models.SET_NULL, null=True, related_name="specs")
+
+    class Meta:
+        default_permissions = ()
+
+
+class Lane(models.Model):
+    """What placement reads of a run, but for its rank. Runs in one lane are alike, so only its head matters."""
+
+    key = models.CharField(max_length=64, unique=True)
+    # A lane never changes. It matters only to unfinished runs, and those prevent deleting their queue and agent.
+    queue_id = models.BigIntegerField()
+    agent = models.ForeignKey(Agent, keep_lanes, null=True, db_constraint=False, related_name="lanes")
+    type = models.CharField(max_length=20)
+    needs = models.JSONField()  # [resource id, units] pairs
+    nested = models.BooleanField()  # submitted by a running job
+
+    class Meta:
+        default_permissions = ()
+
+
+def _link(to: Any, on_delete: Any, related_name: str, **options: Any) -> Any:
+    """Each index and constraint on runs slows every start, so `Run.Meta` lists the few indexes that there are."""
+    field = RememberedKey if "name_field" in options else models.ForeignKey
+    return field(to, on_delete, null=True, related_name=related_name, db_index=False, db_constraint=False, **options)
+
+
+class Run(models.Model):
+    nonce = models.CharField(max_length=32)  # a restore reuses ids, so agents know a run by id and nonce
+    status = models.CharField(max_length=12, choices=Status, default=Status.ADDED.value)
+    priority = models.IntegerField(default=0)
+
+    job = _link(Job, keep_history, "runs", name_field="job_path")
+    job_path = models.TextField()
+    type = models.CharField(max_length=20)
+    spec = _link(Spec, models.DO_NOTHING, "runs")
+    lane = _link(Lane, models.DO_NOTHING, "runs")  # none on a run that failed at the gate
+    queue = _link(Queue, keep_history, "runs", name_field="queue_name")
+    queue_name = models.TextField()
+    user = _link(User, models.SET_NULL, "runs", name_field="user_name")
+    user_name = models.TextField()
+    agent = _link(Agent, keep_history, "runs", name_field="agent_name")  # where it went; before that, see the lane
+    agent_name = models.TextField(default="")
+    engine = models.IntegerField(null=True)  # from 1
+    journal = models.TextField(default="")
+
+    # Why an Added run is not ready.
+    held = models.BooleanField(default=False)
+    job_held = models.BooleanField(default=False)
+    awaiting = models.BooleanField(default=False)  # for the jobs that its job is `after`
+    behind = models.BooleanField(default=False)  # it overlaps another run of its job
+    not_before = models.DateTimeField(null=True)  # cleared when that time comes
+    exclusive = models.BooleanField(default=False)  # its overlap policy is not `allow`
+
+    added_at = models.DateTimeField()
+    due_at = models.DateTimeField()  # its business time, which passes down a chain
+    wait_deadline = models.DateTimeField(null=True)
+    job_timeout = models.IntegerField(null=True)
+    started_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+    stopped_by = models.TextField(default="")  # on a Processing run: it is stopping
+    exit_code = models.BigIntegerField(null=True)
+    reason = models.TextField(default="")
+
+    start_variables = models.JSONField(default=dict)  # as given by the submission or the upstream run
+    variables = models.JSONField(default=dict)
+
+    origin = models.CharField(max_length=12, choices=Origin, default=Origin.SUBMISSION.value)
+    upstream = _link("self", models.DO_NOTHING, "downstream")  # what it follows, reruns, or is a retry of (attempt 1)
+    attempt = models.IntegerField(default=1)
+    chain = models.BooleanField(default=True)  # False: "this job only"
+    idempotency_key = models.TextField(null=True)
+    treated_at = models.DateTimeField(null=True)  # as completed
+    acknowledged = models.BooleanField(default=False)
+
+    class Meta:
+        default_permissions = ()
+        indexes = [
+            models.Index(fields=["lane", "-priority", "id"], condition=READY, name="run_ready"),
+            models.Index(fields=["status", "id"], name="run_status"),
+            models.Index(fields=["job", "status", "id"], name="run_job"),
+            models.Index(fields=["queue", "status", "id"], name="run_queue"),
+            models.Index(fields=["user", "id"], condition=Q(user__isnull=False), name="run_user"),
+            models.Index(fields=["finished_at"], condition=Q(finished_at__isnull=False), name="run_finished"),
+            models.Index(fields=["upstream"], condition=Q(upstream__isnull=False), name="run_upstream"),
+            models.Index(fields=["not_before"], condition=ADDED & Q(not_before__isnull=False), name="run_early"),
+            models.Index(fields=["wait_deadline"], condition=ADDED & Q(wait_deadline__isnull=False), name="run_expiry"),
+            models.Index(
+                fields=["job", "behind", "-priority", "id"], condition=IN_TURN & Q(exclusive=True), name="run_turn"
+            ),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["idempotency_key"], condition=Q(idempotency_key__isnull=False), name="run_submitted_once"
+            ),
+            models.CheckConstraint(
+                condition=Q(status__in=UNFINISHED, finished_at__isnull=True)
+                | (~Q(status__in=UNFINISHED) & Q(finished_at__isnull=False)),
+                name="run_finished_when_final",
+            ),
+        ]
+
+    as_user = "unfinished runs"  # how a refused deletion names it
+
+    def __str__(self) -> str:
+        return f"{self.pk} ({self.job_path})"
+
+    @property
+    def key(self) -> str:
+        return f"{self.pk}-{self.nonce}"
+
+    @property
+    def finished(self) -> bool:
+        return self.status not in UNFINISHED
+
+    @property
+    def stopping(self) -> bool:
+        return self.status == Status.PROCESSING and bool(self.stopped_by)
+
+    @property
+    def out_of_contact(self) -> bool:
+        """Processing, but the journal that it went to is not connected. Reads `agent`."""
+        return self.status == Status.PROCESSING and not (self.agent.link and self.agent.journal == self.journal)
+
+
+class Share(models.Model):
+    """A group that may view a run."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="shares")
+    group = models.ForeignKey(Group, models.CASCADE, related_name="shares")
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["run", "group"], name="share_once")]
+
+
+class OutputChunk(models.Model):
+    """A run's output is its chunks in order, with no gap or overlap."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="chunks", db_index=False)
+    start = models.BigIntegerField()
+    end = models.BigIntegerField()
+    data = models.BinaryField()
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["run", "end"], name="chunk_once")]

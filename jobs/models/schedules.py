@@ -1,0 +1,68 @@
+"""Schedules, their calendars, and the due times that made no run."""
+
+from django.db import models
+from django.utils import timezone
+from guardian.models import GroupObjectPermissionBase, UserObjectPermissionBase
+
+from core.models import Named
+from jobs.models.catalog import Job, JobPart
+
+
+def monday_to_friday() -> list[str]:
+    return ["mon", "tue", "wed", "thu", "fri"]
+
+
+class Calendar(Named):
+    weekdays = models.JSONField(blank=True, default=monday_to_friday)
+    holidays = models.CharField(max_length=40, blank=True, default="")  # a country, or COUNTRY-SUBDIVISION
+    exclude = models.JSONField(blank=True, default=list)  # ISO dates that are not working days
+    include = models.JSONField(blank=True, default=list)  # ISO dates that are, whatever else is said
+
+
+class Schedule(JobPart):
+    class NonWorkingDay(models.TextChoices):
+        SKIP = "skip"
+        NEXT = "next"
+        PREVIOUS = "previous"
+
+    class Missed(models.TextChoices):
+        LATEST = "latest"
+        ALL = "all"
+        NONE = "none"
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="schedules")
+    cron = models.CharField(max_length=1000, blank=True, default="")
+    at = models.DateTimeField(null=True, blank=True)  # a single time, in place of `cron`
+    time_zone = models.CharField(max_length=100, default="UTC")
+    calendar = models.ForeignKey(Calendar, models.PROTECT, null=True, blank=True, related_name="schedules")
+    non_working_day = models.CharField(max_length=10, choices=NonWorkingDay, default=NonWorkingDay.SKIP.value)
+    working_day = models.IntegerField(null=True, blank=True)  # the month's nth; -1 is the last
+    missed = models.CharField(max_length=10, choices=Missed, default=Missed.LATEST.value)
+    since = models.DateTimeField(default=timezone.now, editable=False)  # no earlier time was ever due
+    settled_at = models.DateTimeField(default=timezone.now, db_index=True, editable=False)  # accounted for up to here
+    next_at = models.DateTimeField(null=True, db_index=True, editable=False)  # none once it has no time left
+
+    class Meta(JobPart.Meta):
+        ordering = ["pk"]
+
+
+class Skip(models.Model):
+    """Due times in a row that made no run, for one reason."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="skips")
+    reason = models.TextField()
+    first_at = models.DateTimeField()
+    last_at = models.DateTimeField()
+    count = models.IntegerField(default=1)
+    newest_run = models.BigIntegerField(default=0)  # the job's, at the time; a newer one ends the row of skips
+
+    class Meta:
+        default_permissions = ()
+
+
+class CalendarUserRight(UserObjectPermissionBase):
+    content_object = models.ForeignKey(Calendar, models.CASCADE, related_name="user_rights")
+
+
+class CalendarGroupRight(GroupObjectPermissionBase):
+    content_object = models.ForeignKey(Calendar, models.CASCADE, related_name="group_rights")

@@ -1,0 +1,205 @@
+"""Use cases that act on existing runs.
+
+Each takes one run's id, and then refuses if it cannot act; or a queryset, and then acts on those that the actor may
+and that are in the right status. It returns how many runs it acted on.
+"""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+from django.contrib.auth.models import Group
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from agents.models import Agent
+from core import audit, secrets, sql
+from core.actor import Actor
+from core.editing import check_text, reread
+from core.errors import Conflict, Forbidden, Invalid
+from core.lock import writing
+from core.models import AuditEntry, Credential, Right
+from core.rights import require
+from jobs import variables
+from jobs.models import Job, Lane, Run, Share, Status
+from jobs.models.runs import FAILURES
+from jobs.runs import overlap, transitions
+from jobs.runs.access import actionable_runs, find_actionable, find_run
+from jobs.runs.follow_ups import end_waiting, follow_as_completed, follow_up
+from jobs.runs.frozen import LaneKey, lane_ids
+from jobs.runs.submitting import check_priority
+from queues.models import Queue
+
+Which = int | QuerySet[Run]
+MAX_NOTE = 500
+
+
+def _select(actor: Actor, which: Which, act: str, *statuses: str) -> QuerySet[Run]:
+    if isinstance(which, int):
+        run = find_actionable(actor, which)
+        if run.status not in statuses:
+            raise Conflict(f"Run {run.pk} is {run.status}. Only a run that is {' or '.join(statuses)} can be {act}.")
+        return Run.objects.filter(pk=which)
+    actor.require("monitor_edit")
+    return actionable_runs(actor).filter(pk__in=which.order_by().values("pk"), status__in=statuses)
+
+
+def _audited(actor: Actor, action: str, runs: QuerySet[Run], after: Mapping[str, Any]) -> Iterator[list[Run]]:
+    """The runs in batches, each with its audit entry written. `after` maps the columns that change to their values."""
+    before = [name for name in after if hasattr(Run, name)]
+    for batch in sql.batches(list(runs.only("job", "job_path", "exclusive", "lane", *before).order_by("pk"))):
+        AuditEntry.objects.bulk_create(
+            audit.entry(actor, action, run, {name: getattr(run, name) for name in before}, after) for run in batch
+        )
+        yield batch
+
+
+def _rows(batch: list[Run]) -> QuerySet[Run]:
+    return Run.objects.filter(pk__in=[run.pk for run in batch])
+
+
+def _update(actor: Actor, action: str, runs: QuerySet[Run], **values: Any) -> int:
+    count = 0
+    for batch in _audited(actor, action, runs.exclude(**values), values):
+        count += _rows(batch).update(**values)
+        overlap.refresh(run.job_id for run in batch if run.exclusive and run.job_id)
+    return count
+
+
+@writing()
+def stop_runs(actor: Actor, which: Which) -> int:
+    """The run stays Processing, and keeps its slot, until its agent reports that the process tree is gone."""
+    runs = _select(actor, which, "stopped", Status.PROCESSING).filter(stopped_by="")
+    return _update(actor, "stop", runs, stopped_by=actor.name)
+
+
+@writing()
+def delete_runs(actor: Actor, which: Which) -> int:
+    count, runs = 0, _select(actor, which, "deleted", Status.ADDED)
+    for batch in _audited(actor, "delete", runs, {"status": Status.DELETED.value}):
+        end_waiting([run.pk for run in batch], Status.DELETED, f"Deleted by {actor.name}.", timezone.now())
+        count += len(batch)
+    return count
+
+
+@writing()
+def set_runs_held(actor: Actor, which: Which, held: bool) -> int:
+    runs = _select(actor, which, "held" if held else "released", Status.ADDED)
+    return _update(actor, "hold" if held else "release", runs, held=held)
+
+
+@writing()
+def set_priority(actor: Actor, which: Which, priority: int) -> int:
+    check_priority(priority)
+    return _update(actor, "set priority", _select(actor, which, "reordered", Status.ADDED), priority=priority)
+
+
+def _redirect(actor: Actor, action: str, runs: QuerySet[Run], after: dict[str, Any], **lane: Any) -> int:
+    count = 0
+    for batch in _audited(actor, action, runs, after):
+        old = Lane.objects.filter(pk__in={run.lane_id for run in batch})
+        keys = {each.pk: LaneKey.of(each)._replace(**lane) for each in old}
+        ids = lane_ids(keys.values())
+        for pk, key in keys.items():
+            moved = {"queue_id": key.queue_id, **after} if "queue_id" in lane else {}
+            count += _rows([run for run in batch if run.lane_id == pk]).update(lane_id=ids[key], **moved)
+    return count
+
+
+def _require_credentials(actor: Actor, runs: QuerySet[Run], field: str) -> None:
+    for credential in Credential.objects.filter(pk__in=runs.values("spec__credential")):
+        require(actor, Right.SUBMIT, credential, field)
+
+
+@writing()
+def move_runs(actor: Actor, which: Which, queue: Queue) -> int:
+    runs = _select(actor, which, "moved", Status.ADDED).exclude(queue=queue)
+    if queue.is_runtime:
+        raise Invalid(f"{queue} routes runs only as they are submitted. Pick the queue itself.", "queue")
+    require(actor, Right.SUBMIT, queue, "queue")
+    _require_credentials(actor, runs.filter(lane__agent=None), "queue")
+    return _redirect(actor, "move", runs, {"queue_name": reread(queue).name}, queue_id=queue.pk)
+
+
+@writing()
+def pin_runs(actor: Actor, which: Which, agent: Agent | None) -> int:
+    """Point waiting runs at one agent or, with None, at their queue's."""
+    runs = _select(actor, which, "given another agent", Status.ADDED).exclude(lane__agent=agent)
+    for place in [reread(agent)] if agent else Queue.objects.filter(pk__in=runs.values("queue")):
+        require(actor, Right.SUBMIT, place, "agent")
+    _require_credentials(actor, runs, "agent")
+    return _redirect(actor, "set agent", runs, {"pinned_to": agent}, agent_id=agent.pk if agent else None)
+
+
+@writing()
+def abandon_runs(actor: Actor, which: Which, reason: str = "") -> int:
+    """Give up on runs that are out of contact. They are never retried, as they may still be running."""
+    runs = _select(actor, which, "abandoned", Status.PROCESSING)
+    lost = [run.pk for run in runs.select_related("agent") if run.out_of_contact]
+    if isinstance(which, int) and not lost:
+        raise Conflict(f"Run {which} is in contact with its agent. Stop it instead.")
+    now, reason = timezone.now(), reason or f"Abandoned by {actor.name} while its agent was out of contact."
+    for batch in _audited(actor, "abandon", Run.objects.filter(pk__in=lost), {"status": Status.FAILED.value}):
+        transitions.end(Status.PROCESSING, [transitions.Ending(run.pk, Status.FAILED, now, reason) for run in batch])
+    follow_up(lost, now, retry=False)
+    return len(lost)
+
+
+@writing()
+def acknowledge_runs(actor: Actor, which: Which) -> int:
+    return _update(actor, "acknowledge", _select(actor, which, "acknowledged", *FAILURES), acknowledged=True)
+
+
+@writing()
+def treat_as_completed(actor: Actor, run_id: int, note: str) -> Run:
+    """The run keeps its status, but fires its success triggers and satisfies `after`."""
+    run = _select(actor, run_id, "treated as completed", *FAILURES).get()
+    check_text(note, "note")
+    if not 0 < len(note.strip()) <= MAX_NOTE:
+        raise Invalid(f"Say why, in at most {MAX_NOTE} characters.", "note")
+    if not run.job:
+        raise Conflict(f"The job {run.job_path} has been deleted.")
+    require(actor, Right.SUBMIT, run.job, "job")  # it starts the rest of the chain, as a rerun would
+    if run.treated_at:
+        raise Conflict(f"Run {run.pk} is already treated as completed.")
+    first = run.pk if run.attempt == 1 else run.upstream_id
+    if Run.objects.filter(upstream=first, attempt__gt=run.attempt).exists():
+        raise Conflict(f"Run {run.pk} was retried. Act on its last attempt, or the chain could run twice.")
+    run.treated_at, run.acknowledged = timezone.now(), True
+    run.save(update_fields=["treated_at", "acknowledged"])
+    audit.record(actor, "treat as completed", run, after={"note": note.strip()})
+    follow_as_completed(run, run.treated_at)
+    return run
+
+
+@writing()
+def share_runs(actor: Actor, which: Which, groups: Collection[Group]) -> int:
+    """Set Roles: exactly these groups may view the runs. Sharing another's run needs Control on its job."""
+    runs = _select(actor, which, "shared", *Status.values)
+    if not Job.held_on_all(actor, Right.CONTROL):
+        runs = runs.filter(user=actor.user) | runs.filter(job__in=Job.objects.restrict(actor, Right.CONTROL))
+        if isinstance(which, int) and not runs.exists():
+            raise Forbidden("To share another's run, you need the Control right on its job.")
+    count = 0
+    for batch in _audited(actor, "share", runs, {"groups": set(groups)}):
+        Share.objects.filter(run__in=batch).delete()
+        Share.objects.bulk_create(Share(run=run, group=group) for run in batch for group in set(groups))
+        count += len(batch)
+    return count
+
+
+@writing()
+def set_variables(actor: Actor, run_id: int, values: Mapping[str, str]) -> Run:
+    """Only the run itself may, through the token that it was given."""
+    run = find_run(actor, run_id)
+    if actor.run_id != run_id:
+        raise Forbidden("Only a running job can set its own variables.")
+    if run.status != Status.PROCESSING:
+        raise Conflict(f"Run {run.pk} is {run.status}.")
+    cleaned = variables.clean_variables(values)
+    secret = secrets.decrypt(run.spec.credential.encrypted_secret) if run.spec.credential else ""
+    if secret and any(secret in value for value in cleaned.values()):
+        raise Invalid("A variable is shown and passed on, so it cannot hold the job's secret.", "variables")
+    run.variables = variables.merge(run.variables, cleaned)
+    variables.check_size(run.variables, "variables")
+    run.save(update_fields=["variables"])
+    return run

@@ -1,0 +1,144 @@
+"""What follows from a run's end, in the same transaction: the next turn, a retry, triggers, `after` and alerts."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+
+from django.db import InterfaceError, OperationalError, transaction
+
+from core import sql
+from core.durations import MAX_SECONDS
+from core.lock import writing
+from core.models import User
+from jobs.alerts import raising
+from jobs.catalog.inheritance import Effective
+from jobs.models import Origin, Run, Status, Trigger
+from jobs.models.runs import FAILURES
+from jobs.runs import after, overlap, transitions
+from jobs.runs.frozen import Frozen, thaw
+from jobs.runs.gate import Skipped, admit
+from jobs.runs.submission import Submission
+from jobs.scheduling.skips import record_skip
+
+log = logging.getLogger(__name__)
+
+# The database's own trouble, such as a full disk, is no run's fault: the whole transaction is tried again.
+OUTAGES = (OperationalError, InterfaceError)
+
+
+@writing()
+def launch(
+    submissions: Sequence[Submission], now: datetime, user: User | None = None, jobs: dict[int, Effective] | None = None
+) -> list[Run | Skipped]:
+    """Pass the gate, and follow up the runs that fail there. The caller accounts for those skipped."""
+    answers = admit(submissions, user, now, jobs)
+    follow_up([answer.pk for answer in answers if isinstance(answer, Run) and answer.finished], now, retry=False)
+    return answers
+
+
+def follow_up(run_ids: Iterable[int], now: datetime, *, retry: bool = True) -> None:
+    """For runs that have just ended. `retry` is off where trying again cannot help, or is not safe."""
+    pending = list(run_ids)
+    while pending:  # a loop, since a triggered run can fail at the gate and trigger another
+        ended, pending = pending, []
+        for batch in sql.batches(ended):
+            runs = list(Run.objects.filter(pk__in=batch).select_related("spec").order_by("pk"))
+            overlap.refresh(run.job_id for run in runs if run.exclusive and run.job_id)
+            for run in runs:
+                if run.status == Status.COMPLETED or run.status in FAILURES:
+                    pending += _follow_alone(run, now, retry)
+        retry = False
+
+
+def _follow_alone(run: Run, now: datetime, retry: bool) -> list[int]:
+    failed_at_gate: list[int] = []
+    with _contained(run) as trouble:
+        failed_at_gate = _admit_next(*_next_after(run, now, retry), now)
+    if trouble:
+        was = f"{run.status}: {run.reason}" if run.reason else run.status
+        transitions.spoil(run, f"It ended ({was}), but the console could not start what follows: {trouble[0]!r:.300}")
+        with _contained(run):
+            raising.run_failed(run, now)
+    return failed_at_gate
+
+
+@contextmanager
+def _contained(run: Run) -> Iterator[list[Exception]]:
+    """One run's bad data must not stop dispatch."""
+    trouble: list[Exception] = []
+    try:
+        with transaction.atomic():
+            yield trouble
+    except OUTAGES:
+        raise
+    except Exception as error:
+        log.exception("Could not follow up run %s", run.pk)
+        trouble.append(error)
+
+
+def _next_after(run: Run, now: datetime, retry: bool) -> tuple[list[Submission], User | None]:
+    """The runs to make, and whose they are."""
+    if run.status == Status.COMPLETED:
+        return _successors(run, now), None
+    frozen = thaw(run.spec)
+    if retry and run.started_at and run.attempt <= frozen.retry_count:
+        return [_retry(run, frozen, now)], run.user
+    raising.run_failed(run, now)
+    return _triggered(run, Trigger.When.FAILURE), None
+
+
+def _successors(run: Run, now: datetime) -> list[Submission]:
+    return _triggered(run, Trigger.When.SUCCESS) + (after.on_completed(run, now) if run.chain else [])
+
+
+def _triggered(run: Run, outcome: Trigger.When) -> list[Submission]:
+    # A run treated as completed has already fired its `any` triggers, when it failed.
+    fitting = (outcome,) if run.treated_at else (outcome, Trigger.When.ANY)
+    return [
+        Submission(job, variables=run.variables, origin=Origin.TRIGGER, due_at=run.due_at, upstream_id=run.pk)
+        for when, job in (thaw(run.spec).triggers if run.chain else ())
+        if when in fitting
+    ]
+
+
+def _retry(run: Run, frozen: Frozen, now: datetime) -> Submission:
+    delay = min(frozen.retry_delay * frozen.retry_backoff ** min(run.attempt - 1, 100), MAX_SECONDS)
+    return Submission(
+        run.job_id,
+        queue_id=run.queue_id,
+        agent_id=run.lane.agent_id,
+        nested=run.lane.nested,
+        priority=run.priority,
+        variables=run.start_variables,
+        job_timeout=run.job_timeout,
+        start_at=now + timedelta(seconds=delay),
+        origin=Origin.RETRY,
+        due_at=run.due_at,
+        upstream_id=run.pk if run.attempt == 1 else run.upstream_id,
+        attempt=run.attempt + 1,
+        chain=run.chain,
+    )
+
+
+def _admit_next(submissions: list[Submission], user: User | None, now: datetime) -> list[int]:
+    """Returns the new runs that failed at the gate."""
+    failed = []
+    for submission, answer in zip(submissions, admit(submissions, user, now) if submissions else (), strict=True):
+        if isinstance(answer, Skipped):
+            record_skip(submission.job_id, submission.due_at or now, answer.reason)
+        elif answer.finished:
+            failed.append(answer.pk)
+    return failed
+
+
+@writing()
+def follow_as_completed(run: Run, now: datetime) -> None:
+    follow_up(_admit_next(_successors(run, now), None, now), now, retry=False)
+
+
+def end_waiting(run_ids: Sequence[int], status: Status, reason: str, now: datetime) -> None:
+    """End Added runs."""
+    with writing():
+        transitions.end(Status.ADDED, [transitions.Ending(pk, status, now, reason) for pk in run_ids])
+        follow_up(run_ids, now, retry=False)

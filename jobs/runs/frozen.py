@@ -1,0 +1,94 @@
+"""What a run keeps of its job's definition. Runs that keep the same share one Spec row and one Lane row."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import msgspec
+
+from core import sql
+from jobs.catalog.inheritance import Effective
+from jobs.models import JobType, Lane, Spec
+from runner.protocol import Request
+
+
+class Frozen(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Stored as JSON: give any new field a default, so that older rows still load."""
+
+    type: str
+    source: str = ""
+    request: Request | None = None
+    env: dict[str, str] = {}
+    working_directory: str = ""
+    has_credential: bool = False
+    trusted: bool = False
+    triggers: list[tuple[str, int]] = []  # (when, job id)
+    retry_count: int = 0
+    retry_delay: int = 0
+    retry_backoff: float = 1.0
+
+
+class LaneKey(NamedTuple):
+    queue_id: int
+    agent_id: int | None
+    type: str
+    needs: tuple[tuple[int, int], ...]
+    nested: bool
+
+    @classmethod
+    def of(cls, lane: Lane) -> "LaneKey":
+        return cls(lane.queue_id, lane.agent_id, lane.type, tuple(map(tuple, lane.needs)), lane.nested)
+
+
+def thaw(spec: Spec) -> Frozen:
+    return msgspec.convert(spec.body, Frozen)
+
+
+def _digest(*values: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(values, order="sorted")).hexdigest()
+
+
+def _freeze(effective: Effective) -> Spec:
+    target, retrying = effective.target, effective.retrying
+    is_url = target.type == JobType.URL
+    frozen = Frozen(
+        type=target.type,
+        source="" if is_url else target.source,
+        request=Request(target.url, target.method, target.headers, target.body) if is_url else None,
+        env=target.env,
+        working_directory=effective.working_directory,
+        has_credential=target.execute_as_id is not None,
+        trusted=target.trusted,
+        triggers=effective.triggers,
+        retry_count=retrying.retry_count,
+        retry_delay=retrying.retry_delay,
+        retry_backoff=retrying.retry_backoff,
+    )
+    digest = _digest(frozen, target.pk, target.execute_as_id)
+    body = msgspec.to_builtins(frozen)
+    return Spec(digest=digest, body=body, defined_by_id=target.pk, credential_id=target.execute_as_id)
+
+
+def _ids(model: type[Spec | Lane], column: str, wanted: Mapping[str, Spec] | Mapping[str, Lane]) -> dict[str, int]:
+    """The id of each wanted row, by its digest. Inserts those that are not there."""
+    found: dict[str, int] = {}
+    for batch in sql.batches(wanted):
+        marks = ",".join(["%s"] * len(batch))
+        found.update(
+            sql.rows(f'SELECT "{column}", id FROM {model._meta.db_table} WHERE "{column}" IN ({marks})', batch)
+        )
+    if missing := {digest: row for digest, row in wanted.items() if digest not in found}:
+        model.objects.bulk_create(missing.values())  # type: ignore[arg-type]
+    return found | {digest: row.pk for digest, row in missing.items()}
+
+
+def spec_ids(jobs: Mapping[int, Effective]) -> dict[int, int]:
+    specs = {pk: _freeze(effective) for pk, effective in jobs.items()}
+    ids = _ids(Spec, "digest", {spec.digest: spec for spec in specs.values()})
+    return {pk: ids[spec.digest] for pk, spec in specs.items()}
+
+
+def lane_ids(keys: Iterable[LaneKey]) -> dict[LaneKey, int]:
+    lanes = {key: Lane(key=_digest(*key), **key._asdict()) for key in set(keys)}
+    ids = _ids(Lane, "key", {lane.key: lane for lane in lanes.values()})
+    return {key: ids[lane.key] for key, lane in lanes.items()}

@@ -1,0 +1,141 @@
+"""The gate that every new run passes, however it was asked for. It checks no right: see `jobs.runs.submitting`."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cache
+
+from core.actor import SCHEDULER
+from core.lock import writing
+from core.models import ConsoleSettings, User
+from core.rights import lookup
+from jobs import variables
+from jobs.catalog.inheritance import Effective, resolve
+from jobs.models import JobType, Origin, Overlap, Run, Status
+from jobs.runs import after, overlap, transitions
+from jobs.runs.frozen import LaneKey, lane_ids, spec_ids
+from jobs.runs.submission import Submission
+from queues.models import Queue
+
+URL_TIMEOUT = 60
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """No run was made."""
+
+    reason: str
+
+
+class Router:
+    """Finds each run's queue. It remembers queues, so it lives for one transaction."""
+
+    def __init__(self) -> None:
+        self.by_id = cache(lambda pk: Queue.objects.get(pk=pk) if pk else Queue.default())
+        self._by_name = cache(lambda name: lookup(SCHEDULER, Queue, name))
+
+    def route(self, job: Effective, submission: Submission) -> tuple[Queue, str]:
+        """The queue, and why the run cannot go there, if it cannot."""
+        queue = self.by_id(submission.queue_id or job.queue_id)
+        if not queue.is_runtime:
+            return queue, ""
+        named = variables.value_of(variables.merge(job.variables, submission.variables), variables.QUEUE_VARIABLE)
+        if not (name := named.strip().rstrip("/").rpartition("/")[2].strip()):
+            return queue, f"The job is on {queue}, but the variable #queue is not set."
+        if not (chosen := self._by_name(name)):
+            return queue, f"The variable #queue names “{name[:200]}”, and there is no such queue."
+        if chosen.pk not in job.associations:
+            return queue, f"Access denied: the queue “{name}” is not among the job's associations."
+        return chosen, ""
+
+
+@writing()
+def admit(
+    submissions: Sequence[Submission], user: User | None, now: datetime, jobs: dict[int, Effective] | None = None
+) -> list[Run | Skipped]:
+    """One answer for each submission, in order. A run that cannot be routed comes back already Failed."""
+    jobs = jobs or resolve(each.job_id for each in submissions)
+    specs, settings, router = spec_ids(jobs), ConsoleSettings.load(), Router()
+    to_beat = overlap.to_beat(pk for pk, job in jobs.items() if job.overlap == Overlap.SKIP)
+    followers = {s.job_id for s in submissions if s.origin == Origin.SCHEDULE and s.job_id in jobs}
+    unmet = after.unmet({pk for pk in followers if jobs[pk].has_after}, now)
+    answers: list[Run | Skipped] = []
+    lanes: list[tuple[Run, LaneKey]] = []
+    refused: list[tuple[Run, str]] = []
+    for submission in submissions:
+        if not (job := jobs.get(submission.job_id)):
+            answers.append(Skipped("The job has been deleted."))
+            continue
+        queue, refusal = router.route(job, submission)
+        run = _new_run(job, submission, queue, settings, now)
+        run.user, run.user_name = user, user.username if user else SCHEDULER.name
+        run.spec_id = specs[submission.job_id]
+        run.awaiting = submission.origin == Origin.SCHEDULE and submission.job_id in unmet
+        # A run for later cannot know what it will overlap, and a retry is owed. They wait their turn instead.
+        if job.overlap == Overlap.SKIP and not (run.held or run.not_before or submission.origin == Origin.RETRY):
+            if run.priority <= to_beat.get(submission.job_id, float("-inf")):
+                answers.append(Skipped("Another run of the job is running or waiting, and its overlap policy is skip."))
+                continue
+            to_beat[submission.job_id] = run.priority
+        answers.append(run)
+        if refusal:
+            refused.append((run, refusal))
+        else:
+            needs = tuple(sorted(job.needs.items()))
+            lanes.append(
+                (run, LaneKey(queue.pk, submission.agent_id or job.agent_id, run.type, needs, submission.nested))
+            )
+    ids = lane_ids(key for _, key in lanes)
+    for run, key in lanes:
+        run.lane_id = ids[key]
+    runs = Run.objects.bulk_create(answer for answer in answers if isinstance(answer, Run))
+    _refuse(refused, now)
+    _take_turns(runs)
+    return answers
+
+
+def _new_run(job: Effective, given: Submission, queue: Queue, settings: ConsoleSettings, now: datetime) -> Run:
+    wait = given.wait_timeout or job.wait_timeout or queue.wait_timeout or settings.wait_timeout
+    limit = given.job_timeout or job.job_timeout or queue.job_timeout or settings.job_timeout
+    not_before = given.start_at if given.start_at and given.start_at > now else None
+    exclusive = job.overlap != Overlap.ALLOW
+    return Run(
+        nonce=secrets.token_hex(8),
+        priority=job.priority if given.priority is None else given.priority,
+        job_id=job.job.pk,
+        job_path=job.job.path,
+        type=job.target.type,
+        queue_id=queue.pk,
+        queue_name=queue.name,
+        held=given.held,
+        job_held=job.job.held,
+        not_before=not_before,
+        exclusive=exclusive,
+        behind=exclusive,
+        added_at=now,
+        due_at=given.due_at or given.start_at or now,
+        wait_deadline=(not_before or now) + timedelta(seconds=wait) if wait else None,
+        job_timeout=limit or (URL_TIMEOUT if job.target.type == JobType.URL else None),
+        start_variables=dict(given.variables),
+        variables=variables.merge(job.variables, given.variables, job.set_variables),
+        origin=given.origin.value,
+        upstream_id=given.upstream_id,
+        attempt=given.attempt,
+        chain=given.chain,
+        idempotency_key=given.idempotency_key,
+    )
+
+
+def _refuse(refused: list[tuple[Run, str]], now: datetime) -> None:
+    if refused:
+        transitions.end(Status.ADDED, [transitions.Ending(run.pk, Status.FAILED, now, why) for run, why in refused])
+    for run, why in refused:
+        run.status, run.finished_at, run.reason = Status.FAILED.value, now, why
+
+
+def _take_turns(runs: list[Run]) -> None:
+    exclusive = [run for run in runs if run.exclusive]
+    changed = overlap.refresh(run.job_id for run in exclusive)
+    for run in exclusive:
+        run.behind = run.pk not in changed

@@ -1,0 +1,38 @@
+"""A run's output: bytes, stored as they come."""
+
+from collections.abc import Iterator
+
+from core import sql
+
+MEGABYTE = 1024 * 1024
+CEILING = 1001 * MEGABYTE  # the agent applies the limit in the settings; this is for one that does not
+CHUNKS_AT_ONCE = 8
+
+_FROM = 'SELECT start, data FROM jobs_outputchunk WHERE run_id = %s AND "end" > %s ORDER BY "end" LIMIT %s'
+
+
+def size(run_id: int) -> int:
+    return sql.rows('SELECT MAX("end") FROM jobs_outputchunk WHERE run_id = %s', [run_id])[0][0] or 0
+
+
+def append(run_id: int, offset: int, data: bytes) -> None:
+    """Store what is new in `data`. An agent repeats itself after a broken link."""
+    stored, end = size(run_id), offset + len(data)
+    if offset <= stored < end <= CEILING:
+        insert = 'INSERT INTO jobs_outputchunk (run_id, start, "end", data) VALUES (%s, %s, %s, %s)'
+        sql.execute(insert, [run_id, stored, end, data[stored - offset :]])
+
+
+def stream(run_id: int, offset: int = 0, end: int | None = None) -> Iterator[bytes]:
+    """The bytes from `offset` to `end` (default: as far as they go now), a few chunks in memory at a time.
+
+    Checks no right: see `jobs.runs.access.find_readable`.
+    """
+    end = size(run_id) if end is None else end
+    count = CHUNKS_AT_ONCE
+    while offset < end and (chunks := sql.rows(_FROM, [run_id, offset, count])):
+        piece = b"".join(data for _, data in chunks)[offset - chunks[0][0] :][: end - offset]
+        offset += len(piece)
+        yield piece
+        # A job that prints line by line leaves many small chunks.
+        count = min(count * 2, 128) if len(piece) < MEGABYTE else CHUNKS_AT_ONCE

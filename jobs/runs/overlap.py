@@ -1,0 +1,51 @@
+"""Runs of a job that may not overlap take turns: only the first is ready, and only while none is Processing."""
+
+from collections.abc import Iterable
+
+from core import sql
+from core.lock import writing
+
+# Word for word the condition of the index `run_turn`, or SQLite will not use it.
+IN_TURN = "status = 'Added' AND NOT awaiting AND NOT held AND NOT job_held AND not_before IS NULL AND exclusive"
+
+# For each job, its ready runs and the first of those behind. No other can be the one whose turn it is.
+_CONTENDERS = f"""
+SELECT job_id, priority, id, behind FROM jobs_run WHERE {IN_TURN} AND behind = FALSE AND job_id IN ({{ids}})
+UNION ALL
+SELECT r.job_id, r.priority, r.id, r.behind FROM jobs_job j JOIN jobs_run r ON r.id = (
+    SELECT id FROM jobs_run WHERE {IN_TURN} AND behind = TRUE AND job_id = j.id ORDER BY priority DESC, id LIMIT 1
+) WHERE j.id IN ({{ids}})
+"""
+
+
+def _busy(job_ids: Iterable[int]) -> set[int]:
+    running = f"SELECT job_id FROM jobs_run WHERE status = 'Processing' AND job_id IN ({sql.ids(job_ids)})"
+    return {job for (job,) in sql.rows(running)}
+
+
+def refresh(job_ids: Iterable[int]) -> set[int]:
+    """Call after anything that may change whose turn it is. Returns the runs whose `behind` it flipped."""
+    flipped: set[int] = set()
+    for batch in sql.batches(set(job_ids)):
+        contenders = sorted(sql.rows(_CONTENDERS.format(ids=sql.ids(batch))), key=lambda row: (-row[1], row[2]))
+        taken = _busy(batch) if contenders else set()
+        changes = []
+        for job, _, run, behind in contenders:
+            if bool(behind) != (job in taken):
+                changes.append((not behind, run))
+            taken.add(job)
+        if changes:
+            with writing():
+                sql.execute_many("UPDATE jobs_run SET behind = %s WHERE id = %s", changes)
+            flipped.update(run for _, run in changes)
+    return flipped
+
+
+def to_beat(job_ids: Iterable[int]) -> dict[int, float]:
+    """For each job, the priority that a new run must exceed so as not to overlap. Missing: any will do."""
+    best: dict[int, float] = {}
+    for batch in sql.batches(set(job_ids)):
+        for job, priority, _, _ in sql.rows(_CONTENDERS.format(ids=sql.ids(batch))):
+            best[job] = max(priority, best.get(job, priority))
+        best.update(dict.fromkeys(_busy(batch), float("inf")))
+    return best

@@ -1,0 +1,144 @@
+"""Use cases by which people and jobs ask for runs."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from django.utils import timezone
+
+from core import audit, secrets, sql
+from core.actor import Actor
+from core.durations import MAX_SECONDS
+from core.editing import check_text
+from core.errors import Conflict, Invalid, NotFound, Refusal
+from core.lock import writing
+from core.models import AuditEntry, Right
+from core.rights import require
+from jobs.catalog.inheritance import Effective, resolve
+from jobs.models import Origin, Run
+from jobs.models.catalog import MAX_PRIORITY
+from jobs.runs.access import find_actionable
+from jobs.runs.follow_ups import launch
+from jobs.runs.gate import Router, Skipped
+from jobs.runs.submission import Submission
+from jobs.variables import clean_variables
+from queues.models import Queue
+
+MAX_AT_ONCE = 10_000
+MAX_KEY = 255
+EARLIEST, LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(3000, 1, 1, tzinfo=UTC)
+
+
+def check_priority(priority: int | None) -> None:
+    if priority and abs(priority) > MAX_PRIORITY:
+        raise Invalid(f"A priority is between -{MAX_PRIORITY:,} and {MAX_PRIORITY:,}.", "priority")
+
+
+@writing()
+def submit(actor: Actor, submissions: Sequence[Submission], now: datetime | None = None) -> list[Run]:
+    """All or nothing. A key that the actor used before gives the earlier run. In a list, fields read `[3].queue`."""
+    if len(submissions) > MAX_AT_ONCE:
+        raise Invalid(f"Submit at most {MAX_AT_ONCE:,} runs at once.")
+    jobs, router = resolve(each.job_id for each in submissions), Router()
+    checked = []
+    for index, each in enumerate(submissions):
+        try:
+            checked.append(_check(actor, each, jobs.get(each.job_id), router))
+        except Refusal as refusal:
+            if len(submissions) > 1:
+                refusal.field = f"[{index}].{refusal.field or 'job'}"
+            raise
+    keyed = _earlier_runs(checked)
+    fresh = list(
+        {
+            each.idempotency_key or n: each for n, each in enumerate(checked) if each.idempotency_key not in keyed
+        }.values()
+    )
+    runs = []
+    for each, answer in zip(fresh, launch(fresh, now or timezone.now(), actor.user, jobs), strict=True):
+        if isinstance(answer, Skipped):
+            raise Conflict(f"{jobs[each.job_id].job} was not submitted. {answer.reason}")
+        runs.append(answer)
+    _audit(actor, runs, jobs)
+    keyed |= {run.idempotency_key: run for run in runs if run.idempotency_key}
+    plain = (run for run in runs if not run.idempotency_key)
+    answers = [keyed[each.idempotency_key] if each.idempotency_key else next(plain) for each in checked]
+    if any(run.job_id != each.job_id for run, each in zip(answers, checked, strict=True)):
+        raise Conflict("This key was already used for another job.", "idempotency_key")
+    return answers
+
+
+def _check(actor: Actor, given: Submission, job: Effective | None, router: Router) -> Submission:
+    if not job:
+        raise NotFound("There is no such job.")
+    require(actor, Right.SUBMIT, job.job)
+    check_priority(given.priority)
+    for name in ("wait_timeout", "job_timeout"):
+        if (seconds := getattr(given, name)) is not None and not 1 <= seconds <= MAX_SECONDS:
+            raise Invalid("Give from 1 second to 10 years, or leave it empty.", name)
+    if given.start_at and not EARLIEST <= given.start_at <= LATEST:
+        raise Invalid("That time is out of range.", "start_at")
+    if given.variables:
+        given = replace(given, variables=clean_variables(given.variables))
+    if given.queue_id:
+        _check_picked_queue(actor, given, job, router)
+    if key := given.idempotency_key:
+        check_text(key, "idempotency_key")
+        if len(key) > MAX_KEY:
+            raise Invalid(f"Give at most {MAX_KEY} characters.", "idempotency_key")
+        # Each user has keys of their own, or a guess would fetch another's run.
+        given = replace(given, idempotency_key=secrets.digest(f"{actor.user.pk if actor.user else ''}:{key}"))
+    elif key is not None:
+        given = replace(given, idempotency_key=None)
+    return replace(given, nested=True) if actor.run_id else given
+
+
+def _check_picked_queue(actor: Actor, given: Submission, job: Effective, router: Router) -> None:
+    try:
+        picked = router.by_id(given.queue_id)
+    except Queue.DoesNotExist:
+        raise Invalid("The queue has been deleted.", "queue") from None
+    if picked.is_runtime or picked == router.route(job, replace(given, queue_id=None))[0]:
+        return
+    require(actor, Right.SUBMIT, picked, "queue")
+    if job.target.execute_as and not job.agent_id:
+        require(actor, Right.SUBMIT, job.target.execute_as, "queue")
+
+
+def _earlier_runs(submissions: Sequence[Submission]) -> dict[str | None, Run]:
+    keys = {each.idempotency_key for each in submissions if each.idempotency_key}
+    return {
+        run.idempotency_key: run for some in sql.batches(keys) for run in Run.objects.filter(idempotency_key__in=some)
+    }
+
+
+def _audit(actor: Actor, runs: list[Run], jobs: dict[int, Effective]) -> None:
+    """One entry for each job: the runs themselves hold the rest."""
+    counts, first = Counter(run.job_id for run in runs), {run.job_id: run for run in reversed(runs)}
+    AuditEntry.objects.bulk_create(
+        audit.entry(actor, "submit", jobs[pk].job, after={"run": first[pk].pk, "runs": count})
+        for pk, count in counts.items()
+    )
+
+
+@writing()
+def rerun(actor: Actor, run_id: int, *, chain: bool = True) -> Run:
+    """A new run from the current definition, with the old run's starting variables, queue and due time."""
+    old = find_actionable(actor, run_id)
+    if not old.finished:
+        raise Conflict(f"Run {old.pk} is {old.status}. Only a finished run can be rerun.")
+    if not old.job_id:
+        raise Conflict(f"The job {old.job_path} has been deleted.")
+    again = Submission(
+        old.job_id,
+        queue_id=old.queue_id,
+        variables=old.start_variables,
+        origin=Origin.RERUN,
+        due_at=old.due_at,
+        upstream_id=old.pk,
+        chain=chain,
+    )
+    [run] = submit(actor, [again])
+    audit.record(actor, "rerun", old, after={"run": run.pk})
+    return run

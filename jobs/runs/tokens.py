@@ -1,0 +1,27 @@
+"""The token that a job gets. It is derived, not stored, and is good only while the run is Processing."""
+
+import hmac
+
+from django.conf import settings
+
+from core.actor import Actor
+from jobs.models import Run, Status
+
+PREFIX = "qcr_"
+
+
+def token_for(key: str) -> str:
+    signature = hmac.digest(settings.SECRET_KEY.encode(), b"jobs.runs.tokens:" + key.encode(errors="replace"), "sha256")
+    return f"{PREFIX}{key}.{signature.hex()[:40]}"
+
+
+def actor_for_token(token: str, address: str) -> Actor | None:
+    key = token.removeprefix(PREFIX).partition(".")[0]
+    if not hmac.compare_digest(token.encode(errors="replace"), token_for(key).encode(errors="replace")):
+        return None
+    run_id, _, nonce = key.partition("-")
+    runs = Run.objects.filter(pk=int(run_id), nonce=nonce, status=Status.PROCESSING)
+    if not (run := runs.select_related("spec__credential__user").first()):
+        return None
+    user = run.spec.credential.user if run.spec.credential else None
+    return Actor(user if user and user.is_active else None, address, run_id=run.pk)

@@ -1,0 +1,60 @@
+"""The only module that writes a run's status. Each update names the status that it expects, so a late one is a no-op.
+
+Added ──► Processing ──► Completed, Failed, JobTimeout, Cancelled
+  │ ▲──────────┘ (it never reached its agent)
+  └─► WaitTimeout, Deleted, Failed
+"""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from core import sql
+from core.lock import writing
+from jobs.models import Run, Status
+
+
+class Assignment(NamedTuple):
+    agent_id: int
+    agent_name: str
+    journal: str
+    engine: int
+    run_id: int
+
+
+class Ending(NamedTuple):
+    run_id: int
+    status: Status
+    at: datetime
+    reason: str = ""
+    exit_code: int | None = None
+
+
+_START = """UPDATE jobs_run SET status = 'Processing', started_at = %s, agent_id = %s, agent_name = %s, journal = %s,
+engine = %s WHERE id = %s AND status = 'Added'"""
+_END = "UPDATE jobs_run SET status = %s, finished_at = %s, reason = %s, exit_code = %s WHERE id = %s AND status = %s"
+
+
+def start(assignments: Sequence[Assignment], now: datetime) -> None:
+    at = sql.stored(now)
+    if sql.execute_many(_START, [(at, *each) for each in assignments]) != len(assignments):
+        raise RuntimeError("A run left Added without the dispatch lock.")
+
+
+def end(expected: Status, endings: Sequence[Ending]) -> None:
+    """The caller holds the lock, and follows the runs up (`jobs.runs.follow_ups`)."""
+    rows = [(e.status.value, sql.stored(e.at), e.reason, e.exit_code, e.run_id, expected.value) for e in endings]
+    sql.execute_many(_END, rows)
+
+
+@writing()
+def requeue(run_ids: Collection[int]) -> None:
+    runs = Run.objects.filter(pk__in=run_ids, status=Status.PROCESSING)
+    runs.filter(job__held=True).update(job_held=True)
+    runs.update(status=Status.ADDED, started_at=None, agent=None, agent_name="", journal="", engine=None)
+
+
+def spoil(run: Run, reason: str) -> None:
+    """Turn a result into Failed, in the transaction that wrote it, when what must follow from it cannot be made."""
+    Run.objects.filter(pk=run.pk, status=run.status).update(status=Status.FAILED, reason=reason)
+    run.status, run.reason = Status.FAILED, reason

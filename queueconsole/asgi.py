@@ -1,0 +1,62 @@
+"""A web process: pages and API, both sockets, and a dispatcher. `uvicorn queueconsole.asgi:application`."""
+
+import asyncio
+import gc
+import os
+import sys
+from typing import Any
+
+from a2wsgi import WSGIMiddleware
+from channels.routing import ProtocolTypeRouter, URLRouter
+from django.core.wsgi import get_wsgi_application
+from django.urls import get_resolver, path, re_path
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "queueconsole.settings")
+_django = get_wsgi_application()
+
+from core import notices  # noqa: E402  (models can be imported only now)
+from jobs.dispatch.service import DispatchService  # noqa: E402
+from queueconsole.sockets.agents import agent_socket  # noqa: E402
+from queueconsole.sockets.changes import changes_socket  # noqa: E402
+from queueconsole.sockets.relay import relay  # noqa: E402
+from runner.protocol import SOCKET_PATH  # noqa: E402
+
+REQUEST_THREADS = 8
+# A pass gives up the interpreter at every statement, and with Python's 5 ms would wait that long to get it back.
+SWITCH_SECONDS = 0.0005
+
+
+async def lifespan(scope: Any, receive: Any, send: Any) -> None:
+    await receive()
+    sys.setswitchinterval(SWITCH_SECONDS)
+    get_resolver().check()  # type: ignore[attr-defined]  # imports every view now, rather than during a request
+    gc.freeze()  # so that collections do not walk all that was imported
+    notices.publish_on(asyncio.get_running_loop())
+    relaying = asyncio.create_task(relay.run())
+    service = DispatchService()
+    service.start()
+    await send({"type": "lifespan.startup.complete"})
+    await receive()
+    await asyncio.to_thread(service.stop)
+    relaying.cancel()
+    notices.publish_on(None)
+    await send({"type": "lifespan.shutdown.complete"})
+
+
+async def no_such_socket(scope: Any, receive: Any, send: Any) -> None:
+    await send({"type": "websocket.close"})
+
+
+_sockets: list[Any] = [
+    path(SOCKET_PATH.lstrip("/"), agent_socket),  # type: ignore[arg-type]
+    path("ws/changes/", changes_socket),
+    re_path("", no_such_socket),  # type: ignore[arg-type]
+]
+application = ProtocolTypeRouter(
+    {
+        # Django's ASGI handler would make a thread and a database connection for each request.
+        "http": WSGIMiddleware(_django, workers=REQUEST_THREADS),  # type: ignore[arg-type]
+        "websocket": URLRouter(_sockets),
+        "lifespan": lifespan,
+    }
+)

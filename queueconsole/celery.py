@@ -1,0 +1,48 @@
+"""The Celery app: `celery -A queueconsole beat`, and `celery -A queueconsole worker`."""
+
+import logging.config
+import os
+from typing import Any
+
+import django
+from celery import Celery, signals
+from django.apps import apps
+from django.conf import settings
+from django.db import close_old_connections
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "queueconsole.settings")
+if not apps.ready:
+    django.setup()
+
+# Celery's own Django support would open a new database connection for every tick.
+app = Celery("queueconsole", fixups=[], include=["jobs.tasks"])
+app.conf.update(
+    broker_url=settings.REDIS_URL or "memory://",
+    broker_transport_options={} if settings.REDIS_URL else {"polling_interval": 0.25},
+    broker_connection_max_retries=None,
+    broker_connection_retry_on_startup=True,
+    task_default_queue=settings.REDIS_PREFIX,
+    task_ignore_result=True,
+    task_publish_retry=False,
+    worker_pool="threads",
+    worker_concurrency=4,
+    worker_prefetch_multiplier=0,  # ticks that waited have expired, and are dropped at once
+    worker_enable_remote_control=False,
+    worker_cancel_long_running_tasks_on_connection_loss=False,
+    beat_scheduler="celery.beat:Scheduler",  # keeps no file: the database knows what is due
+    beat_schedule={
+        "tick": {"task": "jobs.tasks.tick", "schedule": 1.0, "options": {"expires": 3}},
+        "prune": {"task": "jobs.tasks.prune", "schedule": 600.0, "options": {"expires": 600}},
+    },
+)
+app.set_default()
+
+
+@signals.setup_logging.connect
+def _log_as_django_does(**_details: Any) -> None:
+    logging.config.dictConfig(settings.LOGGING)
+
+
+@signals.task_postrun.connect
+def _drop_broken_connection(**_details: Any) -> None:
+    close_old_connections()

@@ -1,0 +1,29 @@
+"""The health check. It needs no sign-in, so it says only which part is unwell."""
+
+from django.db import Error
+from django.http import HttpRequest, JsonResponse
+from django.views.decorators.http import require_safe
+
+from agents.models import LOCAL, Agent
+from jobs.dispatch import clock
+from jobs.dispatch.dispatcher import dispatcher
+from queueconsole.settings.environment import setting
+
+
+def _checks() -> dict[str, bool]:
+    checks = {"database": True, "dispatcher": clock.is_ticking()}
+    if setting("ENGINES", "0") != "0":  # this process started Local
+        local = Agent.objects.filter(label=LOCAL, online=True).values_list("pk", flat=True)
+        checks["local"] = any(pk in dispatcher.links for pk in local)
+    return checks
+
+
+@require_safe
+def healthz(request: HttpRequest) -> JsonResponse:
+    try:
+        checks = _checks()
+    except Error:
+        checks = {"database": False}
+    response = JsonResponse(checks, status=200 if all(checks.values()) else 503)
+    response._has_been_logged = True  # type: ignore[attr-defined]  # or each poll during a start logs an error
+    return response

@@ -1,0 +1,37 @@
+"""What `serve` does once, for a console that has no users."""
+
+from django.utils import timezone
+
+from core import accounts
+from core.actor import SCHEDULER, Actor
+from core.lock import writing
+from core.models import User
+from jobs.models import Job
+from jobs.runs.follow_ups import launch
+from jobs.runs.submission import Submission
+from queueconsole import places
+from queueconsole.cli.definitions_file import read_definitions
+from queueconsole.definitions.applying import apply_definitions
+
+ADMIN = "admin"
+
+
+def set_up(demo: bool) -> str | None:
+    """Returns the admin's password, if this is the first start."""
+    if User.objects.exists():
+        return None
+    with writing():
+        if User.objects.exists():  # another machine was quicker
+            return None
+        admin = accounts.save_user(SCHEDULER, None, {"name": ADMIN, "is_superuser": True})
+        if demo:
+            _load_examples(Actor(admin))
+        return accounts.reset_password(SCHEDULER, admin)
+
+
+def _load_examples(admin: Actor) -> None:
+    for file in sorted((places.ASSETS / "examples").glob("*.yaml")):
+        apply_definitions(admin, read_definitions(file).data)
+    # The first scheduled time may be a minute away, and the monitor should move at once.
+    scheduled = Job.objects.filter(key__startswith="/demo/", schedules__isnull=False).order_by("key").distinct()
+    launch([Submission(job.pk) for job in scheduled], timezone.now())

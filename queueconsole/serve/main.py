@@ -1,0 +1,64 @@
+"""The commands that run on the console's machine. Django reads the environment once, so they import it last."""
+
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import django
+
+from core.errors import NotFound
+from queueconsole import places
+from queueconsole.serve import listening
+
+
+def set_up_django() -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "queueconsole.settings"
+    django.setup()
+
+
+def serve(bind: str, engines: int, demo: bool) -> None:
+    # A directory that is in use is the likelier cause of a busy port, and a new one is not made in vain.
+    claim = listening.claim_data_dir() if places.data_dir().exists() else None
+    with listening.listen(bind) as listener, claim or listening.claim_data_dir():
+        host = bind.strip().rpartition(":")[0]
+        os.environ.update(QUEUECONSOLE_BIND=f"{host}:{listener.getsockname()[1]}", QUEUECONSOLE_ENGINES=str(engines))
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        set_up_django()
+        from queueconsole.serve import server
+
+        server.run(listener, engines, demo)
+
+
+@contextmanager
+def existing_console() -> Iterator[None]:
+    """For commands that must not make a new, empty console because of a mistyped directory."""
+    data = places.data_dir()
+    keyed = os.environ.get("QUEUECONSOLE_SECRET_KEY") or (data / places.KEY_FILE).exists()
+    if not (keyed and (os.environ.get("QUEUECONSOLE_DATABASE_URL") or (data / places.SQLITE_FILE).exists())):
+        raise NotFound(f"There is no console in {data}. Start one with `queueconsole serve`, or name it with --data.")
+    set_up_django()
+    from queueconsole.serve import database
+
+    with database.plain_database_errors():
+        yield
+
+
+def issue_token(user: str) -> str:
+    with existing_console():
+        from core import accounts, tokens
+        from core.actor import COMMAND_LINE
+
+        return tokens.issue_token(COMMAND_LINE, accounts.find_user(user), "command line")
+
+
+def reset_password(user: str) -> str:
+    with existing_console():
+        from axes.utils import reset
+
+        from core import accounts
+        from core.actor import COMMAND_LINE
+
+        found = accounts.find_user(user)
+        reset(username=found.key)
+        return accounts.reset_password(COMMAND_LINE, found)

@@ -1,0 +1,64 @@
+"""Everything in one process, once Django is set up."""
+
+import socket
+
+import uvicorn
+from django.conf import settings
+from django.db import connection
+
+from agents import presence
+from agents.models import Agent
+from queueconsole import places
+from queueconsole.asgi import application
+from queueconsole.serve import database, first_start
+from queueconsole.serve.embedded import start_celery
+from queueconsole.serve.local import LocalAgent
+from runner.protocol import MAX_FRAME
+
+SHUTDOWN_SECONDS = 3
+
+
+def run(listener: socket.socket, engines: int, demo: bool) -> None:
+    host, port = listener.getsockname()[:2]
+    own_host = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
+    with database.plain_database_errors():
+        database.migrate()
+        database.check_key()
+        password = first_start.set_up(demo)
+        _greet(password)
+        if connection.vendor == "sqlite":  # no other process can have connections
+            presence.drop(Agent.objects.all())
+        local = LocalAgent(f"http://{own_host}:{port}", engines) if engines else None
+    connection.close()
+    if local:
+        local.start()  # it waits in the listener's backlog
+    start_celery()
+    config = uvicorn.Config(
+        application,
+        lifespan="on",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=bool(settings.TRUSTED_PROXIES),
+        forwarded_allow_ips=settings.TRUSTED_PROXIES,
+        ws="websockets-sansio",
+        ws_max_size=MAX_FRAME,
+        ws_per_message_deflate=False,
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+    )
+    try:
+        uvicorn.Server(config).run([listener])
+    except KeyboardInterrupt:  # uvicorn raises the signal again once it has shut down
+        pass
+    finally:
+        if local:
+            local.stop()
+
+
+def _greet(password: str | None) -> None:
+    print(f"Queue Console is at {settings.PUBLIC_URL}/ (data in {places.data_dir()})")
+    if password:
+        print(f"Sign in as {first_start.ADMIN} with the password {password}\nIt is shown only this once.")
+    else:
+        print(f"Sign in with your name and password. Lost it? Run: queueconsole password {first_start.ADMIN}")
+    print("Ctrl-C stops the console. Running jobs go on.", flush=True)

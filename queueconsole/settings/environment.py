@@ -1,0 +1,64 @@
+"""The settings that `QUEUECONSOLE_*` environment variables choose."""
+
+import os
+import socket
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+import psutil
+
+from core.errors import Invalid
+from queueconsole import places
+
+SQLITE_BUSY_SECONDS = 30
+
+
+def setting(name: str, default: str = "") -> str:
+    return os.environ.get(f"QUEUECONSOLE_{name}", "").strip() or default
+
+
+def listed(name: str) -> list[str]:
+    return [item.strip() for item in setting(name).split(",") if item.strip()]
+
+
+def url(name: str, *schemes: str) -> str:
+    value = setting(name)
+    if value and value.partition("://")[0].lower() not in schemes:
+        raise Invalid(f"QUEUECONSOLE_{name} must begin with {' or '.join(f'{scheme}://' for scheme in schemes)}.")
+    return value.rstrip("/")
+
+
+def database() -> dict[str, Any]:
+    # Requests run in a small pool of threads, each of which keeps its connection.
+    kept = {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
+    if address := url("DATABASE_URL", "postgresql", "postgres"):
+        config = environ.Env.db_url_config(address)
+        options = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 2, **config.get("OPTIONS", {})}
+        return {**config, **kept, "OPTIONS": options, "DISABLE_SERVER_SIDE_CURSORS": True}  # they break in pgbouncer
+    return {
+        **kept,
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": places.make_data_dir() / places.SQLITE_FILE,
+        "OPTIONS": {
+            "transaction_mode": "IMMEDIATE",
+            "timeout": SQLITE_BUSY_SECONDS,
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA journal_size_limit=67108864",
+        },
+    }
+
+
+def public_url() -> str:
+    """The address by which browsers and agents reach the console."""
+    bind = urlsplit("//" + setting("BIND", "127.0.0.1:8000"))
+    own = f"{socket.gethostname()}:{bind.port}" if bind.hostname in ("0.0.0.0", "::") else bind.netloc
+    return url("PUBLIC_URL", "https", "http") or f"http://{own}"
+
+
+def allowed_hosts() -> list[str]:
+    hosts = ["localhost", "127.0.0.1", "::1", urlsplit(public_url()).hostname]
+    hosts.append(bound := urlsplit("//" + setting("BIND")).hostname)
+    if bound in ("0.0.0.0", "::"):
+        internet = (socket.AF_INET, socket.AF_INET6)
+        hosts += [each.address for card in psutil.net_if_addrs().values() for each in card if each.family in internet]
+    return [f"[{host}]" if ":" in host else host for host in hosts if host] + listed("ALLOWED_HOSTS")

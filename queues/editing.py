@@ -1,0 +1,80 @@
+"""Use cases for queues. Saving one also concerns its jobs, so `jobs.catalog.queues.save_queue` completes it."""
+
+from datetime import datetime
+
+from django.utils import timezone
+
+from core import audit
+from core.acl import acl_of, insert_aces
+from core.actor import SCHEDULER, Actor
+from core.editing import Changes, Edit, check_text, clean_column, edit_named, many, note_action, remove, reread
+from core.errors import Conflict, Invalid
+from core.lock import writing
+from core.models import Right
+from core.names import fold
+from core.rights import require
+from queues.models import Queue
+
+GATING = ("job_limit", "wait_timeout", "job_timeout")
+
+
+def edit_queue(actor: Actor, queue: Queue | None, changes: Changes, version: int | None) -> Edit[Queue]:
+    edit = edit_named(actor, Queue, queue, changes, GATING, {"agents": many("agents")}, version)
+    if edit.obj.is_runtime:
+        for name in edit.touched.keys() - {"name", "description"}:
+            raise Invalid(
+                "RuntimeQueue only routes runs to other queues, so it has no limit, timeouts or agents.", name
+            )
+    elif edit.obj.label and edit.touches("name"):
+        raise Invalid("Default is built in and keeps its name.", "name")
+    for agent in edit.added("agents"):
+        require(actor, Right.SUBMIT, agent, "agents")
+    return edit
+
+
+def make_override_queue(actor: Actor, name: str, replaced: Queue) -> Queue:
+    """It takes the agents and the ACL of the queue that it replaces, so that nobody gains a right by it."""
+    require(actor, Right.SUBMIT, replaced, "override_queue_name")
+    queue = Queue.objects.create(name=name, key=fold(name), job_limit=1, version=1, changed_by=actor.name)
+    queue.agents.set(agents := list(replaced.agents.all()))
+    insert_aces(queue, acl_of(replaced))
+    audit.record(actor, "create", queue, after={"name": name, "job_limit": 1, "agents": agents})
+    return queue
+
+
+@writing()
+def delete_queue(actor: Actor, queue: Queue) -> None:
+    require(actor, Right.DELETE, queue)
+    if queue.label:
+        raise Conflict(f"{queue} is built in and cannot be deleted.")
+    remove(actor, queue)
+
+
+@writing()
+def start_queue(actor: Actor, queue: Queue) -> Queue:
+    require(actor, Right.MANAGE, queue)
+    queue = reread(queue)
+    note_action(actor, "start", queue, started=True, stop_note="", stopped_until=None)
+    return queue
+
+
+@writing()
+def stop_queue(actor: Actor, queue: Queue, note: str = "", until: datetime | None = None) -> Queue:
+    require(actor, Right.MANAGE, queue)
+    if queue.is_runtime:
+        raise Conflict(f"{queue} only routes runs. Stop the queues that it routes them to.")
+    if until and until <= timezone.now():
+        raise Invalid("The time to start again has passed.", "until")
+    check_text(note, "note")
+    queue = reread(queue)
+    note = clean_column(queue, "stop_note", note.strip())
+    note_action(actor, "stop", queue, started=False, stop_note=note, stopped_until=until)
+    return queue
+
+
+def restart_due(now: datetime) -> None:
+    due = Queue.objects.filter(stopped_until__lte=now)
+    if due.exists():
+        with writing():
+            for queue in due:
+                start_queue(SCHEDULER, queue)
