@@ -23,6 +23,7 @@ class ProcessExecution:
         self._exited = asyncio.Event()
         self._pipe_closed = self._ended = False
         self._stopping: asyncio.Task[None] | None = None
+        self._linger: asyncio.TimerHandle | None = None
         self._result: Result | None = None  # known once the process, or after a stop its whole tree, is gone
         try:
             self._child = system.Child(
@@ -53,7 +54,7 @@ class ProcessExecution:
         if self._pipe_closed:
             self._end()
         else:
-            asyncio.get_running_loop().call_later(LINGER_SECONDS, self._stop_listening)
+            self._linger = asyncio.get_running_loop().call_later(LINGER_SECONDS, self._stop_listening)
 
     def _output(self, data: bytes) -> None:
         if not data:
@@ -69,6 +70,9 @@ class ProcessExecution:
     def _end(self) -> None:
         if self._result and not self._ended:
             self._ended = True
+            if self._linger:
+                self._linger.cancel()
+            del self._child  # it points back here, and the cycle would keep the run's secrets until a collection
             self._command.clean_up()
             self._on_end(self._result)
 

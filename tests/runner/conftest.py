@@ -2,7 +2,8 @@ import contextlib
 
 import pytest
 
-from tests.runner.mock import AgentProcess, MockConsole, until
+from tests.runner.mock import AgentProcess, MockConsole
+from tests.support.waiting import wait_for
 
 
 @pytest.fixture
@@ -34,6 +35,6 @@ def shared(tmp_path_factory):
             env={"QUEUECONSOLE_AGENT_TOKEN": "hunter2", "QUEUECONSOLE_DATABASE_URL": "postgres://u:hunter2@db/"},
             prelude="import runner.protocol; runner.protocol.GRACE_SECONDS = 1",
         )
-        until(lambda: console.connection)
+        wait_for(lambda: console.connection)
         yield console
         console.agent.kill()

@@ -7,7 +7,6 @@ import os
 import subprocess
 import sys
 import threading
-import time
 import uuid
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from websockets.sync.server import serve
 
 from runner import protocol
 from runner.protocol import Finished, Forget, Heartbeat, Hello, Inventory, Output, Start, Stored, Welcome
+from tests.support.waiting import wait_for
 
 ROOT = Path(__file__).parents[2]
 TOKEN = "the-agents-own-token"
@@ -28,14 +28,6 @@ options = json.loads(sys.argv[1])
 exec(options.pop("prelude"))
 sys.exit(run_agent(data=pathlib.Path(options.pop("data")), **options))
 """
-
-
-def until(condition, timeout=40):
-    deadline = time.monotonic() + timeout
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.005)
-    return value
 
 
 def alive(pid):
@@ -72,7 +64,7 @@ class MockConsole:
             connection.close()
 
     def send(self, *orders):
-        until(lambda: self.connection).send(protocol.encode(orders))
+        wait_for(lambda: self.connection).send(protocol.encode(orders))
 
     def begin(self, source="", **fields):
         order = start(source, **fields)
@@ -80,7 +72,7 @@ class MockConsole:
         return order.key
 
     def result(self, key):
-        return until(lambda: self.results.get(key))
+        return wait_for(lambda: self.results.get(key))
 
     def run(self, source="", **fields):
         key = self.begin(source, **fields)
@@ -88,7 +80,7 @@ class MockConsole:
 
     def pids(self, key, count=1):
         """The process ids that a job prints, one to a line."""
-        until(lambda: self.output[key].count(b"\n") >= count)
+        wait_for(lambda: self.output[key].count(b"\n") >= count)
         return [int(line) for line in self.output[key].split()[:count]]
 
     def received(self, kind):

@@ -12,7 +12,8 @@ from runner import protocol
 from runner.dialling import ALLOW_HTTP, Settings
 from runner.errors import AgentError
 from runner.protocol import Forget, Heartbeat, Hello, Inventory, Leaving, Refused
-from tests.runner.mock import TOKEN, MockConsole, alive, start, until
+from tests.runner.mock import TOKEN, MockConsole, alive, start
+from tests.support.waiting import wait_for
 
 QUICK = "import runner.protocol as p; p.HEARTBEAT_SECONDS = 0.05; p.SILENCE_SECONDS = 1"
 
@@ -30,7 +31,7 @@ def test_a_repeated_start_runs_once_even_in_another_life(mock, launch, tmp_path)
     mock.send(order)
     mock.run()
     first.kill()
-    until(lambda: not mock.connection)
+    wait_for(lambda: not mock.connection)
     mock.results.clear()
     mock.output.clear()
 
@@ -51,15 +52,15 @@ def test_forgotten_runs_leave_nothing_behind(mock, launch):
     orders = [start(f"echo {n}") for n in range(100)]
     mock.send(*orders)
     assert all(mock.result(order.key).outcome == "completed" for order in orders)
-    until(lambda: not any((agent.data / "output").iterdir()))
+    wait_for(lambda: not any((agent.data / "output").iterdir()))
     assert psutil.Process(agent.process.pid).num_fds() == descriptors
     assert not psutil.Process(agent.process.pid).children()
     assert agent.data.stat().st_mode & 0o077 == 0
     agent.process.terminate()
     assert agent.exit_code() == 0
-    until(lambda: not mock.connection)
+    wait_for(lambda: not mock.connection)
     launch()
-    until(lambda: mock.connection)
+    wait_for(lambda: mock.connection)
     assert mock.received(Inventory)[-1].keys == []
 
 
@@ -70,7 +71,7 @@ def test_a_job_that_ends_while_the_link_is_cut_is_reported_whole(mock, launch, t
     mock.refusal = Refused("Not now.")
     mock.cut()
     (tmp_path / "go").touch()
-    until(lambda: not alive(pid))
+    wait_for(lambda: not alive(pid))
     mock.refusal = None
     assert (mock.result(key).exit_code, mock.output[key].decode()) == (4, f"{pid}\n1\n2\n3\n")
 
@@ -84,9 +85,9 @@ def test_forgetting_a_running_job_ends_it(shared):
 
 def test_a_silent_console_is_dialled_again(mock, launch):
     agent = launch(prelude=QUICK)
-    until(lambda: mock.received(Heartbeat))
+    wait_for(lambda: mock.received(Heartbeat))
     mock.answers = False
-    until(lambda: len(mock.received(Hello)) > 1)
+    wait_for(lambda: len(mock.received(Hello)) > 1)
     assert "has said nothing" in agent.log
 
 
@@ -95,7 +96,7 @@ def test_a_signal_lets_jobs_finish_and_a_second_stops_them(mock, launch, tmp_pat
     short, long = mock.begin(gated(tmp_path / "go")), mock.begin(gated(tmp_path / "never"))
     [pid] = mock.pids(long)
     agent.process.terminate()
-    until(lambda: mock.received(Leaving))
+    wait_for(lambda: mock.received(Leaving))
     crossed = mock.begin(f"touch {tmp_path}/crossed")
     (tmp_path / "go").touch()
     assert mock.result(short).outcome == "completed" and alive(pid)
@@ -121,7 +122,7 @@ def test_local_outlives_its_console_only_while_jobs_run_and_its_next_life_tells_
 
     with contextlib.closing(MockConsole()) as adopter:
         (local.data / "console.json").write_text(json.dumps({"url": adopter.url, "token": "new", "engines": 2}))
-        until(lambda: adopter.connection)
+        wait_for(lambda: adopter.connection)
         assert adopter.request.headers["Authorization"] == "Bearer new"
         assert adopter.received(Inventory) == [Inventory([key])]
     (tmp_path / "go").touch()
@@ -158,7 +159,7 @@ def test_a_refused_connection_is_explained_and_tried_again(launch):
     with socket.socket() as port:
         port.bind(("127.0.0.1", 0))
         agent = launch(f"http://127.0.0.1:{port.getsockname()[1]}")
-        until(lambda: "the connection was refused" in agent.log)
+        wait_for(lambda: "the connection was refused" in agent.log)
         port.listen()
         port.settimeout(30)
         port.accept()[0].close()

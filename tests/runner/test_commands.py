@@ -7,7 +7,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.runner.mock import RUN_TOKEN, until
+from tests.runner.mock import RUN_TOKEN
+from tests.support.waiting import wait_for
 
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can switch accounts")
 with_pwsh = pytest.mark.skipif(not shutil.which("pwsh"), reason="PowerShell is not installed")
@@ -139,7 +140,7 @@ def test_powershell_fails_on_errors_and_on_native_exit_codes(shared):
         "exit 4": (4, ""),
     }
     keys = {shared.begin(source, type="powershell"): outcome for source, outcome in expected.items()}
-    until(lambda: keys.keys() <= shared.results.keys(), timeout=120)
+    wait_for(lambda: keys.keys() <= shared.results.keys(), timeout=120)
     for key, (code, text) in keys.items():
         output = shared.output[key].decode()
         assert shared.results[key].exit_code == code and text in output and "after" not in output

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from runner.masking import Masker
 from runner.protocol import MAX_UNSTORED, Stop, Stored
 from runner.spool import Spool
-from tests.runner.mock import RUN_TOKEN, alive, until
+from tests.runner.mock import RUN_TOKEN, alive
+from tests.support.waiting import wait_for
 
 
 def test_both_streams_arrive_in_order_as_bytes(shared):
@@ -21,9 +22,9 @@ def test_a_secret_split_over_two_writes_is_masked_live_and_on_disk(shared, tmp_p
     wait = f"until [ -e {tmp_path}/%s ]; do sleep 0.02; done"
     source = f"printf 'is open-se'; {wait % 'a'}; printf 'same! %s.' $QUEUECONSOLE_TOKEN; {wait % 'b'}; printf open"
     key = shared.begin(source, secrets=["open-sesame"])
-    until(lambda: shared.output[key] == b"is ")
+    wait_for(lambda: shared.output[key] == b"is ")
     (tmp_path / "a").touch()
-    until(lambda: shared.output[key] == b"is ***! ***.")
+    wait_for(lambda: shared.output[key] == b"is ***! ***.")
     on_disk = b"".join(path.read_bytes() for path in shared.agent.data.rglob("*") if path.name[:7] == "journal")
     on_disk += (shared.agent.data / "output" / key).read_bytes()
     assert b"sesame" not in on_disk and RUN_TOKEN.encode() not in on_disk
@@ -65,7 +66,7 @@ def test_a_flood_neither_stalls_nor_holds_up_a_quiet_run_while_the_console_store
     before = agent.memory_info().rss
     source = f"head -c 100000000 /dev/zero; touch {tmp_path}/$N; yes"
     floods = [mock.begin(source, env={"N": name}, output_limit=5_000_000) for name in "ab"]
-    until(lambda: (tmp_path / "a").exists() and (tmp_path / "b").exists())
+    wait_for(lambda: (tmp_path / "a").exists() and (tmp_path / "b").exists())
     assert mock.run("echo quiet")[1] == "quiet\n"
     assert sum(map(len, mock.output.values())) <= MAX_UNSTORED
     assert agent.memory_info().rss - before < 20_000_000
@@ -81,7 +82,7 @@ def test_a_run_ends_with_its_main_process_and_its_daemon_lives_on(shared, tmp_pa
     daemon = f"until [ -e {tmp_path}/go ]; do sleep 0.02; done; seq 200000; touch {tmp_path}/wrote; exec sleep 60"
     result, output = shared.run(f"({daemon}) & echo $!")
     (tmp_path / "go").touch()
-    until((tmp_path / "wrote").exists)
+    wait_for((tmp_path / "wrote").exists)
     assert result.outcome == "completed" and alive(int(output))
     os.kill(int(output), signal.SIGKILL)
 

@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from runner.protocol import Request, Stop
-from tests.runner.mock import until
+from tests.support.waiting import wait_for
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -46,7 +46,7 @@ def test_the_status_decides_and_the_body_is_the_output(shared, site, status, out
 
 def test_stop_and_timeout_end_a_request(shared, site):
     key = shared.begin(**post(f"{site}/200/hang"))
-    until(lambda: shared.output[key])
+    wait_for(lambda: shared.output[key])
     shared.send(Stop(key))
     assert shared.result(key).outcome == "stopped"
     assert shared.run(**post(f"{site}/200/hang"), timeout=0.2)[0].outcome == "timeout"

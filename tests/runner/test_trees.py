@@ -4,7 +4,8 @@ import pytest
 
 from runner.journal import Entry, Journal
 from runner.protocol import Stop
-from tests.runner.mock import alive, until
+from tests.runner.mock import alive
+from tests.support.waiting import wait_for
 
 STUBBORN = "sh -c 'trap \"\" TERM; echo $$; exec sleep 60'"
 FAMILY = f"""
@@ -65,6 +66,6 @@ def test_a_restarted_agent_spares_a_stranger_that_got_the_same_process_id(mock, 
         journal.note("old", Entry(at=1_700_000_000, pid=stranger.pid))
         journal.close()
         launch()
-        until(lambda: "old" in mock.results)
+        wait_for(lambda: "old" in mock.results)
         assert stranger.poll() is None
         stranger.kill()
