@@ -1,0 +1,149 @@
+"""Deadlines. Each judges the runs that were due since the same time the day before, on days when any was expected."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta
+from graphlib import TopologicalSorter
+from itertools import takewhile
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from django.db.models import Q
+
+from core import sql
+from core.lock import dispatch_lock
+from jobs.alerts import outbox
+from jobs.alerts.delivery import Message
+from jobs.models import After, AlertRule, Ancestry, Deadline, Job, Schedule, Status, Trigger
+from jobs.runs import after
+from jobs.runs.recent import newest
+from jobs.scheduling import cron, stored
+
+# After an outage, older deadlines are not judged. One further ahead than this was set by a wrong clock.
+REACH = timedelta(days=3)
+LOOK_BACK = 10  # runs of each status
+INSTANT = timedelta(microseconds=1)
+
+_ANY = "SELECT 1 FROM jobs_deadline WHERE next_at <= %s UNION ALL SELECT 2 FROM jobs_deadline WHERE next_at > %s"
+
+
+class Day(NamedTuple):
+    """From one deadline up to, but not including, the next."""
+
+    start: datetime
+    end: datetime
+
+
+class Attempt(NamedTuple):
+    id: int
+    status: str
+    in_time: bool
+
+
+def daily(deadline: Deadline, after: datetime) -> Iterator[datetime]:
+    return cron.times(f"{deadline.at.minute} {deadline.at.hour} * * *", deadline.time_zone, after)
+
+
+def watch(now: datetime) -> None:
+    if not sql.rows(f"{_ANY} LIMIT 1", [sql.stored(now), sql.stored(now + REACH)]):
+        return
+    due = Deadline.objects.filter(Q(next_at__lte=now) | Q(next_at__gt=now + REACH))
+    by_day = defaultdict(list)
+    for deadline in due:
+        earlier = takewhile(deadline.next_at.__gt__, daily(deadline, deadline.next_at - REACH))
+        by_day[Day(max(earlier), deadline.next_at)].append(deadline)
+    for day, deadlines in by_day.items():
+        current = now - REACH <= day.end <= now
+        late = _late(deadlines, day) if current else []
+        with dispatch_lock():
+            # Another tick may have judged them meanwhile.
+            ours = set(Deadline.objects.filter(next_at=day.end).values_list("pk", flat=True))
+            start = day.end if current else now if day.end > now else now - REACH
+            rows = [(sql.stored(next(daily(each, start))), each.pk) for each in deadlines if each.pk in ours]
+            sql.execute_many("UPDATE jobs_deadline SET next_at = %s WHERE id = %s", rows)
+            _post([(job, message) for deadline, job, message in late if deadline.pk in ours], now)
+
+
+def _post(late: list[tuple[int, Message]], now: datetime) -> None:
+    """A deadline that names nobody to tell is told to the admins."""
+    listeners, admins = outbox.listeners([job for job, _ in late], AlertRule.When.DEADLINE), outbox.admins()
+    outbox.post(AlertRule.When.DEADLINE, [(message, listeners[job] or admins) for job, message in late], now)
+
+
+def _late(deadlines: list[Deadline], day: Day) -> list[tuple[Deadline, int, Message]]:
+    governed = _governed(deadlines)
+    attempts = _attempts(governed, day)
+    unfinished = {job for job in governed if not any(each.in_time for each in attempts[job])}
+    expected, timetabled = _expected(unfinished, day)
+    # With no schedule to go by, a job's own deadline holds every day; a folder's would nag about every manual job.
+    late = [job for job in unfinished if job in expected or (job not in timetabled and governed[job].job_id)]
+    jobs = sorted(Job.objects.only("path", "key", "held").in_bulk(late).values(), key=lambda job: job.key)
+    return [(governed[job.pk], job.pk, _message(job, governed[job.pk], attempts[job.pk])) for job in jobs]
+
+
+def _governed(deadlines: list[Deadline]) -> dict[int, Deadline]:
+    """The jobs whose nearest deadline is one of these."""
+    governed = {each.job_id: each for each in deadlines if each.job_id}
+    if of_folder := {each.folder_id: each for each in deadlines if each.folder_id}:
+        above = Ancestry.objects.filter(ancestor__deadlines__isnull=False).order_by("-distance")
+        nearest = dict(above.values_list("folder", "ancestor"))
+        below = Job.objects.filter(folder__ancestry__ancestor__in=of_folder, deadlines=None)
+        pairs = below.values_list("pk", "folder")
+        governed |= {job: of_folder[nearest[folder]] for job, folder in pairs if nearest.get(folder) in of_folder}
+    return governed
+
+
+def _attempts(job_ids: Collection[int], day: Day) -> defaultdict[int, list[Attempt]]:
+    """Each job's runs that were due on the day. A late run of the day before does not stand in for them."""
+    found = defaultdict(list)
+    runs = newest(job_ids, Status.values, LOOK_BACK, "id", "status", "due_at", "finished_at", "treated_at")
+    for job, pk, status, due, finished, treated in runs:
+        if day.start <= sql.aware(due) < day.end:
+            done = finished if status == Status.COMPLETED else treated
+            found[job].append(Attempt(pk, status, bool(done) and sql.aware(done) <= day.end))
+    return found
+
+
+def _expected(job_ids: set[int], day: Day) -> tuple[set[int], set[int]]:
+    """Of these jobs and all that lead to them: those that should have run on the day, and those led by a schedule."""
+    triggered_by, follows = defaultdict(set), defaultdict(set)
+    for first, then in Trigger.objects.exclude(when=Trigger.When.FAILURE).values_list("job", "target"):
+        triggered_by[then].add(first)
+    for first, then in After.objects.values_list("upstream", "job"):
+        follows[then].add(first)
+    leads: dict[int, set[int]] = {}
+    pending = set(job_ids)
+    while pending:
+        job = pending.pop()
+        leads[job] = triggered_by[job] | follows[job]
+        pending |= leads[job] - leads.keys()
+
+    scheduled, expected = set(), set(_attempts(leads, day))
+    for batch in sql.batches(leads):
+        for each in stored.read(Schedule.objects.filter(job__in=batch)):
+            scheduled.add(each.job_id)
+            with suppress(Exception):  # a broken schedule has its own alert
+                if each.timing.between(max(day.start - INSTANT, each.since), day.end - INSTANT, 1):
+                    expected.add(each.job_id)
+    waits_for = after.missing([job for job in leads if follows[job] and job not in scheduled], day.end)
+    timetabled = set(scheduled)
+    for job in TopologicalSorter(leads).static_order():
+        # A job that is after a daily and a weekly one is expected once a week.
+        its_turn = job not in scheduled and follows[job] & expected and waits_for.get(job, set()) <= expected
+        if its_turn or triggered_by[job] & expected:
+            expected.add(job)
+        if leads[job] & timetabled:
+            timetabled.add(job)
+    return expected, timetabled
+
+
+def _message(job: Job, deadline: Deadline, attempts: list[Attempt]) -> Message:
+    if attempts:
+        last = max(attempts)
+        state, page = f"Its run {last.id} is {last.status}.", f"/runs/{last.id}/"
+    else:
+        state, page = "It has no run yet.", f"/jobs/{job.pk}/"
+    local = deadline.next_at.astimezone(ZoneInfo(deadline.time_zone))
+    body = f"It had not Completed by {local:%Y-%m-%d %H:%M} ({deadline.time_zone}). {state}"
+    return Message(f"{job.path} missed its deadline", body + " The job is held." * job.held, page)

@@ -1,0 +1,106 @@
+"""The events that raise alerts, and what each says."""
+
+import logging
+from datetime import datetime, timedelta
+
+from agents.models import Agent
+from core import sql
+from core.durations import format_duration
+from core.lock import dispatch_lock
+from jobs.alerts import deadlines, outbox
+from jobs.alerts.delivery import Message
+from jobs.alerts.outbox import utc
+from jobs.models import Alert, AlertRule, Job, Pace, Run, Status
+from jobs.runs.usual import usual_seconds
+
+log = logging.getLogger(__name__)
+
+# A run is slow once it has taken this many times its job's usual time, and at least this much longer.
+SLOW_FACTOR = 2
+SLOW_MARGIN = timedelta(minutes=1)
+MIN_COMPLETIONS = 3
+REMINDER = timedelta(days=1)
+
+OUTCOMES = {Status.WAIT_TIMEOUT.value: "did not start in time", Status.JOB_TIMEOUT.value: "timed out"}
+
+_UNJUDGED = """SELECT r.id FROM jobs_run r LEFT JOIN jobs_pace p ON p.run_id = r.id
+WHERE r.status = 'Processing' AND r.started_at <= %s AND (p.run_id IS NULL OR p.slow_at <= %s)"""
+
+
+def run_failed(run: Run, now: datetime) -> None:
+    """In the transaction that ends the run's last attempt."""
+    kind = AlertRule.When.FAILURE
+    if run.job_id and (destinations := outbox.listeners([run.job_id], kind)[run.job_id]):
+        attempts = f" after {run.attempt} attempts" if run.attempt > 1 else ""
+        body = f"Run {run.pk} is {run.status}{attempts}. {run.reason}\n{_whereabouts(run)}"
+        message = Message(f"{run.job_path} {OUTCOMES.get(run.status, 'failed')}", body, f"/runs/{run.pk}/")
+        outbox.post(kind, [(message, destinations)], now)
+
+
+def _whereabouts(run: Run) -> str:
+    agent = f", agent {run.agent_name}" if run.agent_name else ""
+    return f"Due {utc(run.due_at)}, queue {run.queue_name}{agent}."
+
+
+def agent_silent(agent: Agent, now: datetime) -> None:
+    body = f"Nothing has been heard from it since {utc(agent.silent_since or now)}."
+    if count := Run.objects.filter(agent=agent, status=Status.PROCESSING).count():
+        body += f" Its runs ({count:,}) keep their slots until it returns, or an operator abandons them."
+    _tell_admins(Message(f"The agent {agent.name} is out of contact", body, f"/agents/{agent.pk}/"), now)
+
+
+def schedules_reset(count: int, reached: datetime, now: datetime) -> None:
+    body = (
+        f"Schedules ({count:,}) had got as far as {utc(reached)}, but the clock says {utc(now)}. "
+        "They now follow the clock, so times in between may run again. Check the clock of the console's machines."
+    )
+    _tell_admins(Message("Schedules were ahead of the clock, and have been reset", body, "/"), now)
+
+
+def schedule_broken(job_id: int, error: Exception, now: datetime) -> None:
+    subject = f"The schedule of {Job.objects.get(pk=job_id)} cannot make runs"
+    if not Alert.objects.filter(kind=outbox.ADMIN, subject=subject, raised_at__gt=now - REMINDER).exists():
+        body = f"The console keeps trying, and its log has the details ({type(error).__name__})."
+        to = outbox.admins() | outbox.listeners([job_id], AlertRule.When.FAILURE)[job_id]
+        outbox.post(outbox.ADMIN, [(Message(subject, body, f"/jobs/{job_id}/"), to)], now)
+
+
+def _tell_admins(message: Message, now: datetime) -> None:
+    log.warning("%s. %s", message.subject, message.body)
+    outbox.post(outbox.ADMIN, [(message, outbox.admins())], now)
+
+
+def watch(now: datetime) -> None:
+    """Each tick: the alerts that time alone raises."""
+    _watch_pace(now)
+    deadlines.watch(now)
+
+
+def _watch_pace(now: datetime) -> None:
+    """A run is looked at twice at most: once to work out when it will be slow, and again at that time."""
+    times = [sql.stored(now - SLOW_MARGIN), sql.stored(now)]
+    if not sql.rows(f"{_UNJUDGED} LIMIT 1", times):
+        return
+    with dispatch_lock():
+        runs = list(Run.objects.filter(pk__in=[pk for (pk,) in sql.rows(f"{_UNJUDGED} LIMIT {sql.BATCH}", times)]))
+        job_ids = {run.job_id for run in runs}
+        usual = usual_seconds(job_ids, MIN_COMPLETIONS)
+        listeners = outbox.listeners(job_ids, AlertRule.When.SLOW)
+        paces, messages = [], []
+        for run in runs:
+            slow_at = None
+            if run.started_at and run.job_id in usual:
+                takes = timedelta(seconds=usual[run.job_id])
+                slow_at = run.started_at + max(takes * SLOW_FACTOR, takes + SLOW_MARGIN)
+                if slow_at <= now:
+                    messages.append((_slow(run, now - run.started_at, takes), listeners[run.job_id]))
+                    slow_at = None
+            paces.append(Pace(run=run, slow_at=slow_at))
+        Pace.objects.bulk_create(paces, update_conflicts=True, update_fields=["slow_at"], unique_fields=["run"])
+        outbox.post(AlertRule.When.SLOW, messages, now)
+
+
+def _slow(run: Run, elapsed: timedelta, usual: timedelta) -> Message:
+    so_far, usually = (format_duration(each.total_seconds()) for each in (elapsed, usual))
+    body = f"Run {run.pk} has been running for {so_far}, and usually takes {usually}.\n{_whereabouts(run)}"
+    return Message(f"{run.job_path} is running much longer than usual", body, f"/runs/{run.pk}/")

@@ -1,0 +1,92 @@
+"""Removing what is too old to keep. Rows are found without the lock, and deleted under it a few at a time."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.contrib.sessions.models import Session
+from django.db.models import Exists, F, Max, OuterRef, QuerySet
+
+from core import sql
+from core.lock import dispatch_lock, writing
+from core.models import ConsoleSettings
+from jobs.models import UNFINISHED, Alert, Lane, OutputChunk, Pace, Run, Skip, Spec, Status
+
+ROWS_AT_ONCE = 500
+BYTES_AT_ONCE = 4 * 1024 * 1024
+FOUND_AT_ONCE = 50_000
+ALERTS_KEPT = timedelta(days=30)
+
+
+def prune(now: datetime) -> None:
+    settings = ConsoleSettings.load()
+    history_from = now - timedelta(days=settings.history_days)
+    _prune_output(max(history_from, now - timedelta(days=settings.output_days)))
+    if _delete(Run.objects.filter(finished_at__lt=history_from)):
+        _prune_unused(Spec, "spec", now)
+        _prune_unused(Lane, "lane", now)
+    _delete(Skip.objects.filter(last_at__lt=history_from))
+    _delete(Alert.objects.filter(sent_at__lt=now - ALERTS_KEPT))
+    _delete(Alert.objects.filter(sent_at=None, raised_at__lt=history_from))
+    _delete(Pace.objects.exclude(run__in=Run.objects.filter(status=Status.PROCESSING)))
+    _delete(Session.objects.filter(expire_date__lt=now))
+
+
+@contextmanager
+def _briefly() -> Iterator[None]:
+    """Hold the lock, then leave it alone for as long: it is not fair, and would come straight back to this thread."""
+    with dispatch_lock():
+        began = time.monotonic()
+        yield
+    time.sleep(time.monotonic() - began)
+
+
+def _delete(rows: QuerySet[Any]) -> int:
+    count = 0
+    while found := list(rows.values_list("pk", flat=True)[:FOUND_AT_ONCE]):
+        for batch in sql.batches(found, ROWS_AT_ONCE):
+            with _briefly():
+                rows.model.objects.filter(pk__in=batch).only("pk").delete()
+        count += len(found)
+    return count
+
+
+def _prune_output(before: datetime) -> None:
+    runs = Run.objects.filter(Exists(OutputChunk.objects.filter(run=OuterRef("pk"))), finished_at__lt=before)
+    while found := list(runs.values_list("pk", flat=True)[:FOUND_AT_ONCE]):
+        for run_ids in sql.batches(found, ROWS_AT_ONCE):
+            for batch in _chunk_batches(run_ids):
+                with _briefly():
+                    OutputChunk.objects.filter(pk__in=batch).delete()
+
+
+def _chunk_batches(run_ids: list[int]) -> Iterator[list[int]]:
+    """From each output's end, so that what is left at any moment has no gap."""
+    chunks = OutputChunk.objects.filter(run__in=run_ids).order_by("-run", "-end")
+    batch: list[int] = []
+    total = 0
+    for pk, size in chunks.values_list("pk", F("end") - F("start")):
+        if batch and (total + size > BYTES_AT_ONCE or len(batch) == ROWS_AT_ONCE):
+            yield batch
+            batch, total = [], 0
+        batch.append(pk)
+        total += size
+    yield batch
+
+
+def _prune_unused(model: type[Spec | Lane], link: str, now: datetime) -> None:
+    """Runs have no index on these links, so all are read once, and under the lock only those that may have changed."""
+    known = set(model.objects.values_list("pk", flat=True))
+    last_run = Run.objects.aggregate(last=Max("pk"))["last"] or 0
+    changed = [{"pk__gt": last_run}]
+    if model is Lane:  # a waiting run can be moved to another
+        changed += [{"status__in": UNFINISHED}, {"finished_at__gte": now}]
+
+    def used(**which: Any) -> set[int]:
+        return set(Run.objects.filter(**which).values_list(link, flat=True).distinct())
+
+    for batch in sql.batches(known - used(), ROWS_AT_ONCE):
+        with _briefly(), writing():  # dispatchers keep these rows in memory
+            model.objects.filter(pk__in=set(batch).difference(*(used(**which) for which in changed))).delete()

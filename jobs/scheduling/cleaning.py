@@ -1,0 +1,89 @@
+"""A schedule as people give it, checked and completed."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from core.editing import check_text
+from core.errors import Invalid
+from core.rights import suggestion
+from jobs.models import Schedule
+from jobs.scheduling import cron
+
+KEYS = ("cron", "at", "time_zone", "calendar", "non_working_day", "working_day", "missed")
+YEARS = range(1970, 3000)
+MINUTE = timedelta(minutes=1)
+
+
+def check_keys(given: object, keys: Sequence[str], place: str) -> None:
+    if not isinstance(given, Mapping):
+        raise Invalid(f"Give a mapping, with the keys {', '.join(keys)}.", place)
+    for key in map(str, given.keys() - keys):
+        raise Invalid(f"There is no such key.{suggestion(key, keys)}", f"{place}.{key}".lstrip("."))
+
+
+def check_list(given: object, limit: int, field: str) -> Sequence[Any]:
+    if not isinstance(given, list | tuple | None):
+        raise Invalid("Give a list.", field)
+    if len(given or ()) > limit:
+        raise Invalid(f"Give at most {limit:,}.", field)
+    return given or ()
+
+
+def clean_choice(given: object, choices: Sequence[str], field: str) -> str:
+    if (choice := str(given).strip().lower()) not in choices:
+        raise Invalid(f"“{choice[:40]}” is not one of {', '.join(choices)}.", field)
+    return choice
+
+
+def clean_schedule(given: Mapping[str, Any], place: str = "") -> dict[str, Any]:
+    """With every one of `KEYS`. `calendar` is a Calendar or None. Errors name their field within `place`."""
+    check_keys(given, KEYS, place)
+    check_text(given, place)
+    field = {key: f"{place}.{key}".lstrip(".") for key in KEYS}
+    values = {key: value for key, value in given.items() if value is not None and str(value).strip()}
+    if ("cron" in values) == ("at" in values):
+        raise Invalid("A schedule has either a cron expression or a single time (`at`).", field["cron"])
+    zone = cron.clean_zone(values.get("time_zone"), field["time_zone"])
+    moves, missed = Schedule.NonWorkingDay.values, Schedule.Missed.values
+    schedule = {
+        "cron": cron.clean_cron(values["cron"], field["cron"]) if "cron" in values else "",
+        "at": clean_moment(values["at"], zone, field["at"]) if "at" in values else None,
+        "time_zone": zone,
+        "calendar": values.get("calendar"),
+        "non_working_day": clean_choice(values.get("non_working_day", "skip"), moves, field["non_working_day"]),
+        "working_day": _clean_nth(values["working_day"], field["working_day"]) if "working_day" in values else None,
+        "missed": clean_choice(values.get("missed", "latest"), missed, field["missed"]),
+    }
+    if not schedule["calendar"] and (schedule["working_day"] or schedule["non_working_day"] != "skip"):
+        raise Invalid("Choose the calendar that says which days are working days.", field["calendar"])
+    if schedule["working_day"] and cron.expand(schedule["cron"]).split()[2::2] != ["*", "*"]:
+        message = "A working day takes the place of the days in a cron expression, so write it like 0 6 * * *."
+        raise Invalid(message, field["working_day"])
+    return schedule
+
+
+def clean_moment(given: object, zone: str, field: str) -> datetime:
+    """In UTC. Without an offset it is in `zone`, where a time that does not exist is the moment of the change."""
+    try:
+        moment = datetime.fromisoformat(str(given).strip().upper())
+    except ValueError:
+        raise Invalid(f"“{str(given)[:40]}” is not a date and time, such as 2027-01-31 18:00.", field) from None
+    if moment.year not in YEARS:
+        raise Invalid(f"Give a year from {YEARS[0]} to {YEARS[-1]}.", field)
+    if not moment.tzinfo:
+        moment = moment.replace(tzinfo=ZoneInfo(zone))
+        while moment != moment.astimezone(UTC).astimezone(moment.tzinfo):
+            moment = moment.replace(second=0, microsecond=0) + MINUTE
+    return moment.astimezone(UTC)
+
+
+def _clean_nth(given: object, field: str) -> int:
+    try:
+        nth = int(str(given))
+    except ValueError:
+        nth = 0
+    if not 1 <= abs(nth) <= 31:
+        raise Invalid("Give 1 to 31 to count from the month's start, or -1 to -31 from its end.", field)
+    return nth

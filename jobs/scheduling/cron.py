@@ -1,0 +1,84 @@
+"""Cron expressions and time zones, as Debian's cron reads them."""
+
+from collections.abc import Callable, Iterator
+from datetime import UTC, date, datetime
+from functools import cache, lru_cache
+from zoneinfo import ZoneInfo, available_timezones
+
+from cronsim import CronSim, CronSimError
+
+from core.errors import Invalid
+from core.rights import suggestion
+
+NICKNAMES = {
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+    "@monthly": "0 0 1 * *",
+    "@weekly": "0 0 * * 0",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@hourly": "0 * * * *",
+}
+MAX_LENGTH = 1000
+SOME_TIME = datetime(2000, 1, 1, tzinfo=UTC)
+
+
+def expand(expression: str) -> str:
+    """The five fields, also of a nickname."""
+    return NICKNAMES.get(expression.lower(), expression)
+
+
+def clean_cron(text: object, field: str) -> str:
+    expression = " ".join(str(text).split())
+    if len(expression) > MAX_LENGTH:
+        raise Invalid(f"A cron expression has at most {MAX_LENGTH:,} characters.", field)
+    if fault := _fault(expand(expression)):
+        raise Invalid(f"“{expression[:60]}” {fault}", field)
+    return expression
+
+
+@lru_cache(maxsize=1024)
+def _fault(expression: str) -> str:
+    if expression.startswith("@"):
+        return f"is not a time. Give five fields, or one of {', '.join(NICKNAMES)}."
+    if len(expression.split()) != 5:  # cronsim would take a sixth for seconds, and others mean a year by it
+        return "needs five fields: minute, hour, day of month, month and day of week."
+    try:
+        return "" if next(CronSim(expression, SOME_TIME), None) else "names a day that never comes."
+    except CronSimError as error:
+        return f"has a {str(error).lower()} field."
+    except (TypeError, AssertionError):  # cronsim's answer to a step on `L` or `#`
+        return "has a step where none can be."
+
+
+@cache
+def _zones() -> dict[str, str]:
+    return {name.lower(): name for name in available_timezones() - {"localtime", "Factory"}}
+
+
+def clean_zone(text: object, field: str) -> str:
+    name = str(text or "").strip() or "UTC"
+    if zone := _zones().get(name.lower().replace(" ", "_")):
+        return zone
+    hint = suggestion(name, _zones().values()) or " Give a name such as Europe/London."
+    raise Invalid(f"There is no time zone “{name[:60]}”.{hint}", field)
+
+
+def times(expression: str, zone: str, after: datetime) -> Iterator[datetime]:
+    """In UTC, each later than the one before. Begun inside a repeated hour, cronsim alone would give a past time."""
+    after = after.astimezone(UTC)
+    for local in CronSim(expand(expression), after.astimezone(ZoneInfo(zone))):
+        if (time := local.astimezone(UTC)) > after:
+            yield (after := time)
+
+
+def day_test(expression: str) -> Callable[[date], bool]:
+    """Whether the expression has times on a day."""
+    parsed = CronSim(expand(expression), SOME_TIME)
+    return lambda day: day.month in parsed.months and parsed.match_day(day)
+
+
+def on_day(expression: str, day: date) -> str:
+    """The same times of day, on this day of the year."""
+    minute, hour, *_ = expand(expression).split()
+    return f"{minute} {hour} {day.day} {day.month} *"
