@@ -1,0 +1,150 @@
+"""Execution > Agents."""
+
+import shlex
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.db.models import OuterRef, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.urls import path
+from django.views.decorators.http import require_POST
+
+from agents.editing import delete_agent, issue_agent_token, save_agent, set_drained
+from agents.models import Agent
+from core.actor import Actor
+from core.models import Credential, Right
+from jobs.models import Run, Status
+from jobs.runs.access import visible_runs
+from queueconsole.web.frame.dialogs import dialog, for_each, shown_once
+from queueconsole.web.frame.fields import TextField, description_field, name_field, timeout_field
+from queueconsole.web.frame.forms import EditForm
+from queueconsole.web.frame.kinds import DESCRIPTION, Kind, delete_action, grant_action
+from queueconsole.web.frame.lists import Action, Column, how_many
+from queueconsole.web.frame.pickers import Picker
+from queueconsole.web.frame.references import REFERENCES
+from queueconsole.web.frame.security import SECURITY
+from queueconsole.web.frame.tabs import Detail, form_tab
+
+COLUMNS = [
+    Column("Agent Name", "name", "key"),
+    Column("Status", "status", "online", rights=[Right.INQUIRE, Right.MANAGE]),
+    Column("Engines in Use", "running", rights=[Right.INQUIRE]),
+    Column("Host", "host", css="optional", rights=[Right.INQUIRE]),
+    Column("Job Types", css="optional"),
+    DESCRIPTION,
+]
+
+
+def _with_load(actor: Actor, agents: QuerySet[Agent]) -> QuerySet[Agent]:
+    return agents.annotate(running=how_many(_executing(actor).filter(agent=OuterRef("pk"))))
+
+
+def _executing(actor: Actor) -> QuerySet[Run]:
+    return visible_runs(actor).filter(status=Status.PROCESSING)
+
+
+class SummaryForm(EditForm[Agent]):
+    name = name_field("Agent Name")
+    description = description_field()
+    give_up_after = timeout_field(
+        "Give Up After", "Abandon its runs after this much silence. Empty: they keep their slots until someone does."
+    )
+
+
+class WakingForm(EditForm[Agent]):
+    on_demand = forms.BooleanField(
+        label="Connect on demand",
+        required=False,
+        help_text="The console starts the installed agent program over SSH when a run needs it. It exits when idle.",
+    )
+    ssh_host = forms.CharField(label="Host", required=False)
+    ssh_port = forms.IntegerField(label="Port")
+    ssh_credential = Picker(
+        Credential,
+        label="Credential",
+        empty="None",
+        help_text="Its OS account signs in, with its secret as key or password.",
+    )
+    ssh_host_key = TextField(
+        label="Host Key",
+        attrs={"class": "font-monospace"},
+        help_text="The host's /etc/ssh/ssh_host_ed25519_key.pub. A host that shows another key is refused.",
+    )
+    ssh_command = forms.CharField(label="Command", help_text="How queueconsole is called on that host.")
+
+
+def _now(detail: Detail[Agent]) -> dict[str, Any]:
+    if Right.INQUIRE not in detail.rights:
+        return {}
+    return {"runs": list(_executing(detail.actor).filter(agent=detail.obj).order_by("engine"))}
+
+
+def _remote(agent: Agent) -> bool:
+    return not agent.is_local
+
+
+AGENTS = Kind(
+    model=Agent,
+    title="Agents",
+    save=save_agent,
+    delete=delete_agent,
+    add_form=SummaryForm,
+    header="agents/state.html",
+    tabs=[
+        form_tab("summary", "Summary", SummaryForm, "agents/summary.html", _now),
+        form_tab("on-demand", "Connect on Demand", WakingForm, "agents/on_demand.html", when=_remote),
+        SECURITY,
+        REFERENCES,
+    ],
+    actions=[
+        Action(
+            "Connect",
+            "plug",
+            "agent_connect",
+            Right.CONTROL,
+            lambda agent: _remote(agent) and not agent.on_demand,
+            many=False,
+        ),
+        Action("Drain", "player-pause", "agent_drain", Right.MANAGE, lambda agent: not agent.drained, "nothing"),
+        Action("Resume", "player-play", "agent_resume", Right.MANAGE, lambda agent: agent.drained, "nothing"),
+        grant_action("agent"),
+        delete_action("agent", _remote),
+    ],
+    delete_text="Its token stops working, and History keeps its runs. An agent that is in use is not deleted.",
+)
+
+
+def agent_list(request: HttpRequest) -> HttpResponse:
+    rows = _with_load(Actor.for_request(request), AGENTS.matching(request))
+    return AGENTS.list_page(request, "agents/list.html", COLUMNS, rows)
+
+
+@require_POST
+def drain(request: HttpRequest, drained: bool) -> HttpResponse:
+    actor, did = Actor.for_request(request), "Draining" if drained else "Resumed"
+    return for_each(request, AGENTS.selection(request), lambda agent: set_drained(actor, agent, drained), did)
+
+
+def connect(request: HttpRequest) -> HttpResponse:
+    agent = AGENTS.selection(request, Right.CONTROL)[0]
+
+    def act(data: dict[str, Any]) -> HttpResponse:
+        token = issue_agent_token(Actor.for_request(request), agent)
+        command = f"QUEUECONSOLE_AGENT_TOKEN={token} queueconsole agent --url {shlex.quote(settings.PUBLIC_URL)}"
+        text = "Paste this on the other machine, where Queue Console is installed. The agent then shows as Online."
+        return shown_once(request, f"Connect {agent}", text, command, "agents/command.html")
+
+    text = "This makes a token, and shows the one command to paste on the agent's machine."
+    if agent.token_digest:
+        text += " The present token stops working, and a program that uses it is disconnected."
+    return dialog(request, f"Connect {agent}", "Show the Command", act, text=text, danger=bool(agent.token_digest))
+
+
+urlpatterns = [
+    path("agents/", agent_list, name="agents"),
+    path("agents/connect/", connect, name="agent_connect"),
+    path("agents/drain/", drain, {"drained": True}, name="agent_drain"),
+    path("agents/resume/", drain, {"drained": False}, name="agent_resume"),
+    *AGENTS.urls("agents"),
+]

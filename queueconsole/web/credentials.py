@@ -1,0 +1,87 @@
+"""Execution > Credentials."""
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.urls import path
+
+from core.credentials import delete_credential, save_credential
+from core.models import Credential, Right, User
+from queueconsole.web.frame.fields import SecretField, description_field, name_field
+from queueconsole.web.frame.forms import EditForm
+from queueconsole.web.frame.kinds import DESCRIPTION, Kind, delete_action, grant_action
+from queueconsole.web.frame.lists import Column
+from queueconsole.web.frame.pickers import Picker
+from queueconsole.web.frame.references import REFERENCES
+from queueconsole.web.frame.security import SECURITY
+from queueconsole.web.frame.tabs import form_tab
+
+COLUMNS = [
+    Column("Credential Name", "name", "key"),
+    Column("OS Account", "account", "os_account", rights=[Right.INQUIRE]),
+    Column("Secret"),
+    Column("Console User", "user", "user__key", rights=[Right.INQUIRE]),
+    DESCRIPTION,
+]
+
+
+class CredentialForm(EditForm[Credential]):
+    name = name_field("Credential Name")
+    description = description_field()
+    secret = SecretField(
+        rows=2,
+        strip=False,
+        label="Secret",
+        help_text="A password, token or private key. It is encrypted, and never shown again.",
+    )
+    remove_secret = forms.BooleanField(label="Remove the stored secret", required=False)
+    secret_name = forms.CharField(
+        label="Variable", initial="QC_SECRET", help_text="The environment variable in which a job gets the secret."
+    )
+    os_account = forms.CharField(
+        label="OS Account",
+        required=False,
+        help_text="The account that jobs run under, or that SSH signs in as. Only a superuser sets it.",
+    )
+    user = Picker(
+        User,
+        label="Console User",
+        empty="None",
+        help_text="A job's queueconsole command may do all that this user may. Only a superuser sets it.",
+    )
+
+    def adapt(self) -> None:
+        if self.obj and (self.obj.encrypted_secret or self.blind):
+            self.fields["secret"].help_text = "Leave it empty to keep the stored secret, which is never shown again."
+        else:
+            del self.fields["remove_secret"]
+        if not self.actor.is_superuser:
+            for name in ("os_account", "user", *["secret_name"] * bool(self.obj)):
+                self.fields[name].disabled = True
+
+    def changes(self) -> dict[str, object]:
+        changes = super().changes()
+        if changes.pop("remove_secret", False):
+            changes.setdefault("secret", "")
+        elif not changes.get("secret"):
+            changes.pop("secret", None)
+        return changes
+
+
+CREDENTIALS = Kind(
+    model=Credential,
+    title="Credentials",
+    save=save_credential,
+    delete=delete_credential,
+    add_form=CredentialForm,
+    tabs=[form_tab("summary", "Summary", CredentialForm), SECURITY, REFERENCES],
+    actions=[grant_action("credential"), delete_action("credential")],
+    delete_text="A secret is lost with its credential. One that a job or an agent uses is not deleted.",
+)
+
+
+def credential_list(request: HttpRequest) -> HttpResponse:
+    rows = CREDENTIALS.matching(request).select_related("user")
+    return CREDENTIALS.list_page(request, "credentials/list.html", COLUMNS, rows)
+
+
+urlpatterns = [path("credentials/", credential_list, name="credentials"), *CREDENTIALS.urls("credentials")]

@@ -1,0 +1,73 @@
+"""Admin > Alert Destinations."""
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.urls import path
+from django.views.decorators.http import require_POST
+
+from core.actor import Actor
+from jobs.alerts.editing import delete_destination, save_destination, test_destination
+from jobs.models import Destination
+from queueconsole.web.frame.dialogs import for_each
+from queueconsole.web.frame.fields import SecretField, description_field, name_field
+from queueconsole.web.frame.forms import EditForm
+from queueconsole.web.frame.kinds import DESCRIPTION, Kind, delete_action
+from queueconsole.web.frame.lists import Action, Column
+from queueconsole.web.frame.tabs import form_tab
+
+COLUMNS = [
+    Column("Destination Name", "name", "key"),
+    Column("Status", "status", "failures"),
+    Column("Admin Alerts", "admin", "admin_alerts", "center"),
+    DESCRIPTION,
+]
+
+
+class DestinationForm(EditForm[Destination]):
+    name = name_field("Destination Name")
+    description = description_field()
+    url = SecretField(
+        label="URL",
+        help_text="An Apprise URL, such as mailtos://user:password@example.org or slack://… It is never shown again.",
+    )
+    admin_alerts = forms.BooleanField(
+        label="Admin Alerts", required=False, help_text="Also send alerts about the console, such as a silent agent."
+    )
+
+    def adapt(self) -> None:
+        if self.obj and self.obj.encrypted_url:
+            self.fields["url"].help_text = "Leave it empty to keep the stored URL, which is never shown again."
+
+
+DESTINATIONS = Kind(
+    model=Destination,
+    title="Alert Destinations",
+    save=save_destination,
+    delete=delete_destination,
+    add_form=DestinationForm,
+    header="console/destination_state.html",
+    tabs=[form_tab("summary", "Summary", DestinationForm)],
+    actions=[
+        Action("Send a Test", "send", "destination_test", opens="nothing", many=False),
+        delete_action("destination", secured=False),
+    ],
+    delete_text="Alerts that still wait for a deleted destination are lost. One that a job uses is not deleted.",
+    searched=("name", "description"),
+)
+
+
+def destination_list(request: HttpRequest) -> HttpResponse:
+    return DESTINATIONS.list_page(request, "console/destinations.html", COLUMNS)
+
+
+@require_POST
+def send_test(request: HttpRequest) -> HttpResponse:
+    actor, first = Actor.for_request(request), DESTINATIONS.selection(request)[:1]
+    return for_each(request, first, lambda destination: test_destination(actor, destination), "Sent a test to")
+
+
+urlpatterns = [
+    path("admin/destinations/", destination_list, name="destinations"),
+    path("admin/destinations/test/", send_test, name="destination_test"),
+    *DESTINATIONS.urls("admin/destinations"),
+]

@@ -1,0 +1,1 @@
+"""The few pages, forms and dialogs that every screen is made of."""

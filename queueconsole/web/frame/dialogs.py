@@ -1,0 +1,83 @@
+"""Dialogs, and the answer to a finished action. static/js/dialogs.js is the other half."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from django.contrib import messages
+from django.db.models import Model
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+
+from core.errors import Invalid, Refusal
+from queueconsole.web.frame.forms import PageForm
+
+M = TypeVar("M", bound=Model)
+MAX_NAMED = 8
+MAX_REFUSALS = 3
+
+
+def done(request: HttpRequest, text: str, *, problems: Sequence[str] = (), go: str = "") -> HttpResponse:
+    """Close the dialog and say what happened. The page then refreshes, or goes to `go`."""
+    notes = [("success", text)] * bool(text) + [("error", problem) for problem in problems]
+    if go:
+        for level, note in notes:
+            getattr(messages, level)(request, note)
+        return JsonResponse({"go": go})
+    return JsonResponse({"notes": [{"level": level, "text": note} for level, note in notes]})
+
+
+def dialog(
+    request: HttpRequest,
+    title: str,
+    button: str,
+    act: Callable[[dict[str, Any]], HttpResponse],
+    *,
+    form: PageForm | None = None,
+    about: Sequence[object] = (),
+    template: str = "frame/dialog.html",
+    **context: Any,
+) -> HttpResponse:
+    """Ask on GET, and on POST answer with `act(cleaned data)`. A refusal shows in the dialog.
+
+    `about` is what it acts on, and is listed if the title cannot name it. The template also takes `text` and `danger`.
+    """
+    form = PageForm(request) if form is None else form
+    if form.is_valid():
+        try:
+            return act(form.cleaned_data)
+        except Refusal as refusal:
+            form.refuse(refusal)
+    names = {"names": about[:MAX_NAMED] if len(about) > 1 else (), "more": max(0, len(about) - MAX_NAMED)}
+    context = {"title": title, "button": button, "form": form, **names, **context}
+    return render(request, template, context, status=form.status)
+
+
+def counted(objects: Sequence[Model]) -> str:
+    """A name for one object, and "3 queues" for several."""
+    return str(objects[0]) if len(objects) == 1 else f"{len(objects):,} {objects[0]._meta.verbose_name_plural}"
+
+
+def for_each(
+    request: HttpRequest, objects: Sequence[M], act: Callable[[M], object], did: str, *, go: str = ""
+) -> HttpResponse:
+    """Act on each object by itself, and report both what was done (`did` is "Stopped") and what was refused."""
+    succeeded, refusals = [], []
+    for obj in objects:
+        try:
+            act(obj)
+            succeeded.append(obj)
+        except Refusal as refusal:
+            refusals.append(refusal)
+    problems = list(dict.fromkeys(refusal.message for refusal in refusals))
+    if len(problems) > MAX_REFUSALS:
+        problems[MAX_REFUSALS:] = [f"In all, {len(refusals):,} were refused."]
+    if not succeeded:
+        raise type(refusals[0])(" ".join(problems), refusals[0].field) if refusals else Invalid("Select a row first.")
+    return done(request, f"{did} {counted(succeeded)}.", problems=problems, go=go)
+
+
+def shown_once(
+    request: HttpRequest, title: str, text: str, secret: str, template: str = "frame/shown_once.html"
+) -> HttpResponse:
+    """A new token or password, to copy."""
+    return render(request, template, {"title": title, "text": text, "secret": secret})

@@ -1,0 +1,70 @@
+"""Form fields for the console's own kinds of value."""
+
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+
+from core.durations import format_duration, parse_duration
+from core.errors import Invalid
+from core.names import MAX_NAME
+
+
+class DurationField(forms.CharField):
+    """Seconds, typed as `90s`, `10m` or `1h 30m`. Empty is None."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"required": False, "empty_value": None, **options})
+
+    def prepare_value(self, value: Any) -> Any:
+        return format_duration(value) if isinstance(value, int) else value
+
+    def to_python(self, value: Any) -> Any:
+        text = super().to_python(value)
+        try:
+            return parse_duration(text) if text else None
+        except Invalid as refusal:
+            raise ValidationError(refusal.message) from None
+
+
+class TextField(forms.CharField):
+    """Several lines. Browsers send every line end as CRLF, whatever was typed."""
+
+    def __init__(self, rows: int = 3, attrs: dict[str, str] | None = None, **options: Any) -> None:
+        super().__init__(**{"required": False, "widget": forms.Textarea({"rows": rows, **(attrs or {})}), **options})
+
+    def to_python(self, value: Any) -> Any:
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
+class SecretField(TextField):
+    """Never shows a value, and left empty it keeps the stored one. With `rows`, it takes a key of several lines."""
+
+    def __init__(self, rows: int = 0, **options: Any) -> None:
+        if not rows:
+            options["widget"] = forms.PasswordInput({"autocomplete": "new-password"})
+        super().__init__(rows, {"autocomplete": "off", "spellcheck": "false", "class": "font-monospace"}, **options)
+
+    def prepare_value(self, value: Any) -> None:
+        return None
+
+
+class MomentField(forms.DateTimeField):
+    """A date and time in the viewer's zone."""
+
+    widget = forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M")
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"required": False, **options})
+
+
+def name_field(label: str = "Name") -> forms.CharField:
+    return forms.CharField(label=label, max_length=MAX_NAME)
+
+
+def description_field() -> TextField:
+    return TextField(label="Description")
+
+
+def timeout_field(label: str, help_text: str) -> DurationField:
+    return DurationField(label=label, help_text=f"{help_text} Such as 90s, 10m or 2h.")

@@ -1,0 +1,169 @@
+"""A kind of object, and the pages that it gets by saying what it is: list, Add, tabs and Delete."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+from urllib.parse import urlsplit
+
+from django.contrib import messages
+from django.db.models import Model, Q, QuerySet
+from django.db.models.functions import Lower
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import URLPattern, path, reverse
+
+from core.actor import Actor
+from core.errors import Forbidden, NotFound
+from core.models import Right, Secured
+from core.names import fold
+from core.rights import require, rights_of
+from queueconsole.web.frame.dialogs import counted, dialog, for_each
+from queueconsole.web.frame.forms import ALL_RIGHTS, EditForm
+from queueconsole.web.frame.lists import Action, Column, Listing, contains, holding, search_text, selection
+from queueconsole.web.frame.security import grant_dialog
+from queueconsole.web.frame.tabs import Detail, Tab
+
+M = TypeVar("M", bound=Model)
+
+DESCRIPTION = Column("Description", "description", Lower("description"), "optional", [Right.INQUIRE])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kind(Generic[M]):
+    """A model without an ACL (users, groups, destinations) is for superusers alone.
+
+    For a queue the URL names are `queue_add`, `queue_delete`, `queue_grant`, `queue` (its first tab) and
+    `queue_SLUG`. Its list, named `queues`, is the owner's view around `list_page`.
+    """
+
+    model: type[M]
+    title: str
+    save: Callable[[Actor, M | None, dict[str, Any], int | None], M]
+    delete: Callable[[Actor, M], object]
+    add_form: type[EditForm[M]]
+    tabs: Sequence[Tab[M]]
+    actions: Sequence[Action] = ()
+    header: str = ""  # a template for the object's state, beside its name
+    add_template: str = "frame/add.html"
+    delete_text: str = "This cannot be undone."
+    searched: Sequence[str] = ()  # for a model without an ACL: the fields that the search box reads
+
+    @property
+    def name(self) -> str:
+        return str(self.model._meta.model_name)
+
+    def url(self, obj: M, tab: Tab[M] | None = None) -> str:
+        return reverse(f"{self.name}_{tab.slug}" if tab else self.name, args=[obj.pk])
+
+    def list_url(self, obj: M | None = None) -> str:
+        """Where one lands after adding or deleting `obj`."""
+        return reverse(f"{self.name}s")
+
+    def crumbs(self, actor: Actor, obj: M | None) -> list[tuple[str, str]]:
+        return [(self.title, self.list_url())]
+
+    def may_add(self, actor: Actor) -> bool:
+        return actor.has(f"add_{self.name}") if issubclass(self.model, Secured) else actor.is_superuser
+
+    def tabs_for(self, obj: M, rights: Collection[Right]) -> list[Tab[M]]:
+        return [tab for tab in self.tabs if tab.when(obj) and any(right in rights for right in tab.rights)]
+
+    def visible(self, actor: Actor) -> QuerySet[M]:
+        if issubclass(self.model, Secured):
+            return self.model.objects.restrict(actor)  # type: ignore[return-value]
+        actor.require_superuser(f"manage {self.title.lower()}")
+        return self.model._default_manager.all()
+
+    def matching(self, request: HttpRequest) -> QuerySet[M]:
+        """What the list shows. A description is searched only where it may be read."""
+        actor, text = Actor.for_request(request), search_text(request)
+        rows = self.visible(actor)
+        if text and issubclass(self.model, Secured):
+            described = contains("description", text) & holding(actor, self.model, [Right.INQUIRE])
+            return rows.filter(Q(key__contains=fold(text)) | described)
+        return rows.filter(Q(*(contains(field, text) for field in self.searched), _connector=Q.OR)) if text else rows
+
+    def selection(self, request: HttpRequest, right: Right | None = None) -> list[M]:
+        """The objects that an action's address names. One alone is refused at once if `right` is lacking."""
+        objects = selection(request, self.matching(request))
+        if right and len(objects) == 1 and isinstance(objects[0], Secured):
+            require(Actor.for_request(request), right, objects[0])
+        return objects
+
+    def list_context(
+        self, request: HttpRequest, columns: Sequence[Column], rows: QuerySet[M] | None = None
+    ) -> dict[str, Any]:
+        listing = Listing(request, self.matching(request) if rows is None else rows, columns, self.actions)
+        add_url = self.may_add(listing.actor) and reverse(f"{self.name}_add")
+        return {"title": self.title, "listing": listing, "add_url": add_url}
+
+    def list_page(
+        self, request: HttpRequest, template: str, columns: Sequence[Column], rows: QuerySet[M] | None = None
+    ) -> HttpResponse:
+        return render(request, template, self.list_context(request, columns, rows))
+
+    def add_page(self, request: HttpRequest, initial: dict[str, Any] | None = None) -> HttpResponse:
+        actor = Actor.for_request(request)
+        if not self.may_add(actor):
+            raise Forbidden(f"You may not add {self.title.lower()}. An admin can grant that.")
+        form = self.add_form(request, None, initial=initial)
+        if obj := form.save(lambda changes, version: self.save(actor, None, changes, None)):
+            messages.success(request, f"Added {obj}.")
+            return redirect(self.url(obj) if "continue" in request.POST else self.list_url(obj))
+        context = {"title": f"Add {self.title.removesuffix('s')}", "crumbs": self.crumbs(actor, None), "form": form}
+        return render(request, self.add_template, {**context, "cancel_url": self.list_url()}, status=form.status)
+
+    def tab_page(self, request: HttpRequest, pk: int, tab: Tab[M] | None = None) -> HttpResponse:
+        actor = Actor.for_request(request)
+        obj = self.visible(actor).filter(pk=pk).first()
+        if not obj or (tab and not tab.when(obj)):
+            raise NotFound(f"There is no such {self.name}.")
+        rights = rights_of(actor, obj) if isinstance(obj, Secured) else ALL_RIGHTS
+        tabs = self.tabs_for(obj, rights)
+        if tab and tab not in tabs:
+            needed = " or ".join(str(right.label) for right in tab.rights)
+            raise Forbidden(f"You need the {needed} right on the {self.name} {obj} for this tab.")
+        detail = Detail(request, self, obj, rights, tab or next(iter(tabs), None))
+        if detail.tab:
+            return detail.tab.view(detail)
+        if request.method == "POST":
+            raise Forbidden(f"You need the Change right on the {self.name} {obj}.")
+        return detail.render("frame/detail.html")
+
+    def delete_dialog(self, request: HttpRequest) -> HttpResponse:
+        actor, objects = Actor.for_request(request), self.selection(request, Right.DELETE)
+        on_its_page = urlsplit(request.headers.get("HX-Current-URL", "")).path.startswith(self.url(objects[0]))
+        go = self.list_url(objects[0]) if on_its_page else ""
+        return dialog(
+            request,
+            f"Delete {counted(objects)}?",
+            "Delete",
+            lambda data: for_each(request, objects, lambda obj: self.delete(actor, obj), "Deleted", go=go),
+            about=objects,
+            text=self.delete_text,
+            danger=True,
+        )
+
+    def grant_dialog(self, request: HttpRequest) -> HttpResponse:
+        return grant_dialog(request, self.selection(request, Right.CONTROL))  # type: ignore[arg-type]
+
+    def urls(self, prefix: str) -> list[URLPattern]:
+        name = self.name
+        return [
+            path(f"{prefix}/add/", self.add_page, name=f"{name}_add"),
+            path(f"{prefix}/delete/", self.delete_dialog, name=f"{name}_delete"),
+            *[path(f"{prefix}/grant/", self.grant_dialog, name=f"{name}_grant")] * issubclass(self.model, Secured),
+            path(f"{prefix}/<int:pk>/", self.tab_page, name=name),
+            *(
+                path(f"{prefix}/<int:pk>/{tab.slug}/", self.tab_page, {"tab": tab}, name=f"{name}_{tab.slug}")
+                for tab in self.tabs
+            ),
+        ]
+
+
+def delete_action(name: str, when: Callable[[Any], object] = lambda row: True, *, secured: bool = True) -> Action:
+    return Action("Delete", "trash", f"{name}_delete", Right.DELETE if secured else None, when, danger=True)
+
+
+def grant_action(name: str) -> Action:
+    return Action("Add ACE", "shield-check", f"{name}_grant", Right.CONTROL)

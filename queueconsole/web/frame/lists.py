@@ -1,0 +1,202 @@
+"""The one list page. Its search, sort and page all live in the address."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, TypeVar
+
+from django.db.models import Case, F, Func, IntegerField, Model, Q, QuerySet, Subquery, Value, When
+from django.db.models.expressions import Combinable
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.html import format_html
+
+from core.actor import Actor
+from core.errors import Invalid, NotFound
+from core.models import Right, Secured
+from core.rights import rights_on
+
+M = TypeVar("M", bound=Model)
+
+PAGE_SIZE = 50
+MAX_SEARCH = 200
+MAX_COUNTED = 10_000  # rows past the page; counting a million would take longer than the rest of the page
+MAX_IDS = 1000
+
+
+@dataclass(frozen=True)
+class Column:
+    """`key` names it in the address, and without one it does not sort. `order` defaults to the field `key`.
+
+    An expression sorts its nulls last. With `rights`, rows on which the actor holds none of them sort as null,
+    or their order would give their values away.
+    """
+
+    label: str
+    key: str = ""
+    order: str | Combinable = ""
+    css: str = ""
+    rights: Sequence[Right] = ()
+
+
+@dataclass(frozen=True)
+class Action:
+    """Something to do with rows. `url` is a URL name, whose view reads the rows with `selection`."""
+
+    label: str
+    icon: str
+    url: str
+    right: Right | None = None
+    when: Callable[[Any], object] = lambda row: True
+    opens: Literal["dialog", "page", "nothing"] = "dialog"  # "nothing" posts at once
+    many: bool = True
+    danger: bool = False
+    privilege: str = ""
+
+    def allows(self, row: Model, rights: Collection[Right]) -> bool:
+        return (self.right is None or self.right in rights) and bool(self.when(row))
+
+    @property
+    def attributes(self) -> str:
+        text = 'data-action="{}" data-url="{}" data-opens="{}"' + " data-many" * self.many
+        return format_html(text, self.url, reverse(self.url), self.opens)
+
+
+def offered(actor: Actor, actions: Sequence[Action]) -> list[Action]:
+    return [action for action in actions if not action.privilege or actor.has(action.privilege)]
+
+
+@dataclass(frozen=True)
+class Heading:
+    label: str
+    css: str
+    url: str
+    sorted: str
+
+
+def search_text(request: HttpRequest) -> str:
+    return request.GET.get("q", "").replace("\0", "").strip()[:MAX_SEARCH]
+
+
+def contains(field: str, text: str) -> Q:
+    """Like `icontains`, which on SQLite ignores case only in ASCII."""
+    return Q(**{f"{field}__icontains": text} if text.isascii() else {f"{field}__iregex": re.escape(text)})
+
+
+def how_many(rows: QuerySet[Any]) -> Subquery:
+    """A count for each row of the outer query. Unlike `Count`, several do not multiply each other's joins."""
+    return Subquery(rows.order_by().values(total=Func(Value(1), function="COUNT", output_field=IntegerField())))
+
+
+def holding(actor: Actor, model: type[Secured], rights: Sequence[Right]) -> Q:
+    """Rows on which the actor holds any of the rights; an empty Q if that is all of them."""
+    if any(model.held_on_all(actor, right) for right in rights):
+        return Q()
+    return Q(*(Q(pk__in=model.objects.restrict(actor, right).values("pk")) for right in rights), _connector=Q.OR)
+
+
+def selected(request: HttpRequest, rows: QuerySet[M]) -> QuerySet[M]:
+    """The rows that an action's address names. For `all=1`, `rows` must have the list's search and filters."""
+    if request.GET.get("all"):
+        return rows
+    ids = request.GET.get("ids", "").split(",")
+    if len(ids) > MAX_IDS or not all(re.fullmatch("[0-9]{1,18}", each) for each in ids):
+        raise Invalid(f"Select between 1 and {MAX_IDS:,} rows first.")
+    return rows.filter(pk__in=ids)
+
+
+def selection(request: HttpRequest, rows: QuerySet[M]) -> list[M]:
+    if found := list(selected(request, rows)):
+        return found
+    raise NotFound(f"There is no such {rows.model._meta.verbose_name}. It may have been deleted meanwhile.")
+
+
+class Listing(Generic[M]):
+    """One page of `rows`, which the caller has restricted and searched, for frame/list.html.
+
+    Rows with an ACL get `rights`, the set that the actor holds among Inquire and those that columns and actions name.
+    """
+
+    def __init__(
+        self,
+        request: HttpRequest,
+        rows: QuerySet[M],
+        columns: Sequence[Column],
+        actions: Sequence[Action] = (),
+        *,
+        sort: str = "name",
+        count: int | None = None,
+    ) -> None:
+        self.request, self.actor = request, Actor.for_request(request)
+        self.columns, self.actions, self.search = columns, offered(self.actor, actions), search_text(request)
+        sortable = {column.key: column for column in columns if column.key}
+        asked = request.GET.get("sort", "")
+        self.sort = asked if asked.removeprefix("-") in sortable else sort
+
+        page = request.GET.get("page", "")
+        self.page = int(page) if re.fullmatch("[1-9][0-9]{0,8}", page) else 1
+        horizon = (self.page - 1) * PAGE_SIZE + MAX_COUNTED
+        self.count = rows.order_by().values("pk")[: horizon + 1].count() if count is None else count
+        self.count_label = f"over {horizon:,}" if count is None and self.count > horizon else f"{self.count:,}"
+        self.page = max(1, min(self.page, -(-self.count // PAGE_SIZE)))
+
+        start = (self.page - 1) * PAGE_SIZE
+        ordered = rows.order_by(*self._order(rows.model, sortable[self.sort.removeprefix("-")]))
+        self.rows: list[Any] = list(ordered[start : start + PAGE_SIZE]) if self.count else []
+        self.first, self.last = start + 1, start + len(self.rows)
+        if self.rows and isinstance(self.rows[0], Secured):
+            self._add_rights(type(self.rows[0]))
+
+    def _order(self, model: type[Model], column: Column) -> list[Any]:
+        descending, order = self.sort.startswith("-"), column.order or column.key
+        sign = "-" * descending
+        if column.rights and issubclass(model, Secured) and (held := holding(self.actor, model, column.rights)):
+            order = Case(When(held, then=order))
+        if order in ("pk", "id", "key"):
+            return [f"{sign}{order}"]
+        ties = "key" if issubclass(model, Secured) else f"{sign}pk"
+        if isinstance(order, str):
+            return [sign + order, ties]
+        sortable: F = order  # type: ignore[assignment]
+        return [sortable.desc(nulls_last=True) if descending else sortable.asc(nulls_last=True), ties]
+
+    def _add_rights(self, model: type[Secured]) -> None:
+        asked = {Right.INQUIRE, *(action.right for action in self.actions if action.right)}
+        held = rights_on(self.actor, model, self.rows, *asked.union(*(column.rights for column in self.columns)))
+        for row in self.rows:
+            row.rights = held[row.pk]
+
+    def _url(self, **changes: object) -> str:
+        query = self.request.GET.copy()
+        query.pop("page", None)
+        for name, value in changes.items():
+            query[name] = str(value)
+        return f"?{query.urlencode()}"
+
+    @property
+    def headings(self) -> Iterator[Heading]:
+        for column in self.columns:
+            direction = {column.key: "ascending", f"-{column.key}": "descending"}.get(self.sort, "")
+            url = column.key and self._url(sort="-" * (direction == "ascending") + column.key)
+            yield Heading(column.label, column.css, url, direction)
+
+    @property
+    def entries(self) -> list[tuple[Any, str, str, str]]:
+        """Each row with its id, its name, and the actions that it allows."""
+        numbered = enumerate(self.rows)  # a row of plain values has no id of its own
+        return [(row, str(getattr(row, "pk", place)), str(row), self._allowed(row)) for place, row in numbered]
+
+    def _allowed(self, row: M) -> str:
+        return " ".join(action.url for action in self.actions if action.allows(row, getattr(row, "rights", ())))
+
+    @property
+    def first_url(self) -> str:
+        return self._url()
+
+    @property
+    def previous_url(self) -> str:
+        return self._url(page=self.page - 1) if self.page > 1 else ""
+
+    @property
+    def next_url(self) -> str:
+        return self._url(page=self.page + 1) if self.last < self.count else ""

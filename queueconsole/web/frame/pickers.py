@@ -1,0 +1,137 @@
+"""Fields that pick objects, users or groups. A page carries the first choices, and typing fetches the rest."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from django import forms
+from django.contrib.auth.models import Group
+from django.core.exceptions import ValidationError
+from django.db.models import Model, Q, QuerySet
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.urls import reverse
+
+from core.accounts import secured_kinds
+from core.actor import Actor
+from core.errors import Forbidden, NotFound
+from core.models import Right, Secured, User
+from core.names import fold
+from queueconsole.web.frame.lists import contains, search_text
+
+PAGE = 100
+UNSEEN = "unseen"  # stands for a present value that the viewer may not see
+
+
+def token(obj: Model) -> str:
+    """An option's value. Users and groups can share a picker, so theirs name the kind."""
+    return f"{obj._meta.model_name}-{obj.pk}" if isinstance(obj, User | Group) else str(obj.pk)
+
+
+def _matching(actor: Actor, model: type[Model], right: Right | None, text: str) -> QuerySet[Any]:
+    if issubclass(model, Secured):
+        return (
+            model.objects.restrict(actor, right).filter(key__contains=fold(text)).order_by("key").only(model.name_field)
+        )
+    if model is Group:
+        return Group.objects.filter(contains("name", text) if text else Q()).order_by("name")
+    return model._default_manager.filter(key__contains=fold(text)).order_by("key")
+
+
+def _options(objects: list[Model], mixed: bool) -> list[tuple[str, str]]:
+    return [(token(obj), f"{obj} ({obj._meta.model_name})" if mixed else str(obj)) for obj in objects]
+
+
+def _offered(actor: Actor, models: tuple[type[Model], ...], right: Right | None, text: str = "") -> list[Model]:
+    return [obj for model in models for obj in _matching(actor, model, right, text)[:PAGE]]
+
+
+def options(request: HttpRequest, kind: str) -> HttpResponse:
+    actor = Actor.for_request(request)
+    people: dict[str, tuple[type[Model], ...]] = {"user": (User,), "group": (Group,), "group-user": (Group, User)}
+    models = {**people, **{model.kind(): (model,) for model in secured_kinds()}}.get(kind)
+    if not models:
+        raise NotFound("There is no such kind of object.")
+    if kind in people and not any(model.objects.restrict(actor, Right.CONTROL).exists() for model in secured_kinds()):
+        raise Forbidden("Users and groups are listed only for those who may edit an ACL.")
+    right = next((right for right in Right if right == request.GET.get("right")), None)
+    found = _options(_offered(actor, models, right, search_text(request)), len(models) > 1)
+    return JsonResponse({"options": [{"value": value, "text": text} for value, text in found]})
+
+
+class _Select(forms.Select):
+    """Asks for its choices only when it is drawn, since they depend on what is chosen."""
+
+    offer: Callable[[list[str]], tuple[list[tuple[str, str]], str]]
+
+    def get_context(self, name: str, value: Any, attrs: dict[str, Any] | None) -> dict[str, Any]:
+        self.choices, more = self.offer(self.format_value(value))
+        return super().get_context(name, value, {**(attrs or {}), "data-picker": True, "data-options": more or False})
+
+    def use_required_attribute(self, initial: Any) -> bool:
+        return False  # a browser cannot point at the select that the picker hides
+
+
+class _SelectMany(_Select, forms.SelectMultiple):
+    pass
+
+
+class Picker(forms.Field):
+    """One object. It offers those on which the actor holds `right`, and leaves enforcing that to the use case."""
+
+    widget: Any = _Select
+    actor: Actor
+
+    def __init__(
+        self, *models: type[Model], right: Right | None = Right.SUBMIT, empty: str = "", **options: Any
+    ) -> None:
+        """`empty` is the text for no choice, such as "From the folder"."""
+        super().__init__(**{"required": False, **options})
+        self.models, self.right, self.empty = models, right, empty
+
+    def bind(self, actor: Actor) -> None:
+        self.actor = actor
+        self.widget.offer = self._offer
+
+    def seen(self, tokens: list[str]) -> list[Model]:
+        """The objects that the tokens stand for, as far as the actor may see them."""
+        found: list[Model] = []
+        for model in self.models:
+            prefix = f"{model._meta.model_name}-" if model in (User, Group) else ""
+            ids = [each.removeprefix(prefix) for each in tokens if re.fullmatch(prefix + "[0-9]{1,18}", each)]
+            found += _matching(self.actor, model, None, "").defer(None).filter(pk__in=ids) if ids else []
+        return found
+
+    def _offer(self, chosen: list[str]) -> tuple[list[tuple[str, str]], str]:
+        offered = [] if self.disabled else _offered(self.actor, self.models, self.right)
+        listed = set(map(token, offered))
+        choices = _options(self.seen([each for each in chosen if each not in listed]) + offered, len(self.models) > 1)
+        if UNSEEN in chosen:
+            choices.insert(0, (UNSEEN, "One that you may not see"))
+        if not self.widget.allow_multiple_selected:
+            choices.insert(0, ("", self.empty))
+        kind = "-".join(str(model._meta.model_name) for model in self.models)
+        return choices, reverse("options", args=[kind], query={"right": self.right or ""}) * (len(offered) >= PAGE)
+
+    def prepare_value(self, value: Any) -> Any:
+        return token(value) if isinstance(value, Model) else value
+
+    def to_python(self, value: Any) -> Any:
+        if not value or value == UNSEEN or isinstance(value, Model):
+            return value or None
+        return self._all_of([value])[0]
+
+    def _all_of(self, tokens: list[str]) -> list[Model]:
+        found = self.seen(tokens)
+        if len(found) < len(set(tokens)):
+            raise ValidationError("That choice is no longer there. Pick again.")
+        return found
+
+
+class ManyPicker(Picker):
+    widget: Any = _SelectMany
+
+    def prepare_value(self, value: Any) -> Any:
+        return [token(each) if isinstance(each, Model) else each for each in value or ()]
+
+    def to_python(self, value: Any) -> Any:
+        return self._all_of(self.prepare_value(value))

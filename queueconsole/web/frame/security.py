@@ -1,0 +1,158 @@
+"""The Security tab of every kind of object, and the dialog that gives a selection an ACE."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.contrib.auth.models import Group
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from core import acl
+from core.acl import Ace
+from core.actor import Actor
+from core.errors import Invalid, Refusal, Stale
+from core.lock import writing
+from core.models import Right, Secured, User
+from core.rights import require, rights_of
+from queueconsole.web.frame.dialogs import counted, dialog, for_each
+from queueconsole.web.frame.forms import PageForm, fingerprint
+from queueconsole.web.frame.pickers import Picker, token
+from queueconsole.web.frame.tabs import Detail, Tab
+
+MANAGE = {
+    "queue": "start and stop it; act on its runs",
+    "job": "hold and release it; act on its runs",
+    "folder": "hold and release its jobs; act on their runs",
+    "agent": "drain it",
+    "resource": "set its quantity",
+}
+SUBMIT = {
+    "queue": "use it in jobs, or pick it at submission",
+    "job": "run, trigger or reference it",
+    "folder": "run, trigger or reference its jobs",
+}
+INQUIRE = {
+    "job": "see it, its source, its runs and their output",
+    "folder": "see it and its jobs, their source, runs and output",
+    "credential": "see it, but never its secret",
+}
+
+
+def meanings(kind: str) -> dict[Right, str]:
+    return {
+        Right.CHANGE: "edit it; add jobs to it" if kind == "folder" else "edit it",
+        Right.INQUIRE: INQUIRE.get(kind, "see it and its properties"),
+        Right.MANAGE: MANAGE.get(kind, "nothing beyond seeing its name"),
+        Right.SUBMIT: SUBMIT.get(kind, "use it in a queue or job"),
+        Right.DELETE: "delete it",
+        Right.CONTROL: "edit its ACL",
+    }
+
+
+class AceForm(PageForm):
+    holder = Picker(Group, User, label="User or Group")
+    rights = forms.MultipleChoiceField(choices=Right.choices, widget=forms.CheckboxSelectMultiple, required=False)
+
+    def ace(self) -> Ace:
+        if not self.cleaned_data["holder"]:
+            raise Invalid("Pick the user or group that gets these rights.", "holder")
+        if not self.cleaned_data["rights"]:
+            raise Invalid("Tick at least one right for the new entry.", "rights")
+        return Ace(self.cleaned_data["holder"], frozenset(map(Right, self.cleaned_data["rights"])))
+
+
+def grant_dialog(request: HttpRequest, objects: Sequence[Secured]) -> HttpResponse:
+    form = AceForm(request)
+    if not any(Right.CONTROL in rights_of(form.actor, obj) for obj in objects):  # it lists users and groups
+        require(form.actor, Right.CONTROL, objects[0])
+    choices = [(right.value, f"{right.label}: {text}") for right, text in meanings(objects[0].kind()).items()]
+    form.fields["rights"].choices = choices  # type: ignore[attr-defined]
+
+    def act(data: dict[str, Any]) -> HttpResponse:
+        ace = form.ace()
+        return for_each(request, objects, lambda obj: acl.grant(form.actor, obj, ace), f"Gave {ace.holder} rights on")
+
+    text = "The rights are added to any that the user or group already has."
+    return dialog(request, f"Add an ACE to {counted(objects)}", "Add ACE", act, form=form, text=text)
+
+
+def _fingerprint(aces: Sequence[Ace]) -> str:
+    return fingerprint([f"{token(ace.holder)} {right}" for ace in aces for right in ace.rights])
+
+
+def _grid(request: HttpRequest, form: AceForm) -> list[Ace]:
+    """The entries as they were ticked. A row without a tick is a deleted entry."""
+    picker: Any = form.fields["holder"]
+    ticked = {holder: request.POST.getlist(token(holder)) for holder in picker.seen(request.POST.getlist("entry"))}
+    return [Ace(holder, frozenset(right for right in Right if right in names)) for holder, names in ticked.items()]
+
+
+def _save(detail: Detail[Any], form: AceForm, grid: list[Ace]) -> None:
+    post = detail.request.POST
+    added = [form.ace()] if form.cleaned_data["holder"] or form.cleaned_data["rights"] else []
+    with writing():
+        if post.get("opened") != _fingerprint(acl.acl_of(detail.obj)):
+            raise Stale("Someone else changed this ACL while you were editing it.", {})
+        acl.set_acl(
+            detail.actor, detail.obj, [*(ace for ace in grid if token(ace.holder) != post.get("delete")), *added]
+        )
+
+
+class WhoForm(forms.Form):
+    user = Picker(User, label="User")
+
+
+def _explanation(detail: Detail[Any]) -> dict[str, Any]:
+    """What a user may do here, and through which entries. It tells their groups, so others' need Control."""
+    user, form = detail.actor.user, None
+    if Right.CONTROL in detail.rights:
+        form = WhoForm(detail.request.GET)
+        form.fields["user"].bind(detail.actor)  # type: ignore[attr-defined]
+        user = (form.is_valid() and form.cleaned_data["user"]) or user
+    grants = acl.grants_on(detail.actor, detail.obj, user)
+    held = rights_of(Actor(user), detail.obj)
+    answers = [
+        (right, text, right in held, [grant for grant in grants if right in grant.ace.rights])
+        for right, text in meanings(detail.obj.kind()).items()
+    ]
+    return {"who_form": form, "who": user, "answers": answers}
+
+
+def _view(detail: Detail[Any]) -> HttpResponse:
+    request, actor, obj = detail.request, detail.actor, detail.obj
+    if detail.refreshing:
+        return detail.render("frame/detail.html")
+    form, grants = AceForm(request), acl.grants_on(actor, obj)
+    grid = saved = [grant.ace for grant in grants if grant.source == obj]
+    opened = _fingerprint(saved)
+    if form.is_bound:
+        require(actor, Right.CONTROL, obj)
+        grid, opened = _grid(request, form), request.POST.get("opened", "")
+    if form.is_valid():
+        try:
+            _save(detail, form, grid)
+        except Stale as stale:
+            form.refusal, opened = stale, _fingerprint(saved)
+        except Refusal as refusal:
+            form.refuse(refusal)
+        else:
+            messages.success(request, f"Saved the ACL of {obj}.")
+            left = rights_of(actor, obj)  # they may have given up their own
+            keeps_tab = SECURITY in detail.kind.tabs_for(obj, left)
+            return redirect(request.get_full_path() if keeps_tab else detail.kind.list_url())
+    context = {
+        "form": form,
+        "opened": opened,
+        "all_rights": list(Right),
+        "grid": [(token(ace.holder), ace) for ace in grid],
+        "saved": saved,
+        "elsewhere": [grant for grant in grants if grant.source != obj],
+        "kind_plural": obj._meta.verbose_name_plural,
+        **_explanation(detail),
+    }
+    return detail.render("frame/security.html", context, form.status)
+
+
+SECURITY: Tab[Any] = Tab("security", "Security", _view, (Right.INQUIRE, Right.CONTROL))

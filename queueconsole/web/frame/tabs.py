@@ -1,0 +1,109 @@
+"""The one tabbed page that every kind of object has."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from django.contrib import messages
+from django.db.models import Model
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+
+from core.actor import Actor
+from core.errors import Forbidden
+from core.models import AuditEntry, Edited, Right
+from queueconsole.web.frame.forms import EditForm
+from queueconsole.web.frame.lists import offered
+
+if TYPE_CHECKING:
+    from queueconsole.web.frame.kinds import Kind
+
+M = TypeVar("M", bound=Model)
+
+
+@dataclass(frozen=True)
+class Tab(Generic[M]):
+    """It shows to holders of any of `rights`, on objects for which `when` is true."""
+
+    slug: str
+    label: str
+    view: Callable[[Detail[M]], HttpResponse]
+    rights: Sequence[Right] = (Right.INQUIRE,)
+    when: Callable[[M], object] = lambda obj: True
+
+
+@dataclass(frozen=True)
+class Detail(Generic[M]):
+    """One request for one tab of one object. `rights` are the actor's on it."""
+
+    request: HttpRequest
+    kind: Kind[M]
+    obj: M
+    rights: Collection[Right]
+    tab: Tab[M] | None
+
+    @property
+    def actor(self) -> Actor:
+        return Actor.for_request(self.request)
+
+    @property
+    def refreshing(self) -> bool:
+        """Only live regions are wanted, so a tab that has none can skip its work."""
+        return "X-Refresh" in self.request.headers
+
+    def render(self, template: str, context: Mapping[str, Any] | None = None, status: int = 200) -> HttpResponse:
+        """`template` extends frame/detail.html."""
+        kind, obj = self.kind, self.obj
+        frame = {
+            "title": str(obj),
+            "object": obj,
+            "rights": self.rights,
+            "crumbs": kind.crumbs(self.actor, obj),
+            "header": kind.header,
+            "tabs": [(tab.label, kind.url(obj, tab), tab is self.tab) for tab in kind.tabs_for(obj, self.rights)],
+            "actions": [
+                (action, reverse(action.url, query={"ids": obj.pk}))
+                for action in offered(self.actor, kind.actions)
+                if action.allows(obj, self.rights)
+            ],
+            "last_change": last_change(obj) if self.tab else None,
+        }
+        return render(self.request, template, {**frame, **(context or {})}, status=status)
+
+    def saved(self, text: str = "") -> HttpResponse:
+        messages.success(self.request, text or f"Saved {self.obj}.")
+        return redirect(self.request.path)
+
+
+def last_change(obj: Model) -> tuple[Any, str] | None:
+    """When, and by whom."""
+    if isinstance(obj, Edited):
+        return obj.changed_at, obj.changed_by
+    entries = AuditEntry.objects.filter(kind=obj._meta.verbose_name, object_id=obj.pk)
+    return entries.order_by("-pk").values_list("at", "actor").first()
+
+
+def form_tab(
+    slug: str,
+    label: str,
+    form_class: type[EditForm[M]],
+    template: str = "frame/form_tab.html",
+    context: Callable[[Detail[M]], Mapping[str, Any]] = lambda detail: {},
+    when: Callable[[M], object] = lambda obj: True,
+) -> Tab[M]:
+    """A tab that is a form, saved by the kind's use case. Without Change it is read-only."""
+
+    def view(detail: Detail[M]) -> HttpResponse:
+        if detail.refreshing:
+            return detail.render(template, context(detail))
+        form = form_class(detail.request, detail.obj, detail.rights)
+        if form.is_bound and not form.editable:
+            raise Forbidden(f"You need the Change right on the {detail.kind.name} {detail.obj}.")
+        if saved := form.save(lambda changes, version: detail.kind.save(detail.actor, detail.obj, changes, version)):
+            return detail.saved(f"Saved {saved}.")
+        return detail.render(template, {"form": form, **context(detail)}, form.status)
+
+    return Tab(slug, label, view, (Right.INQUIRE, Right.CHANGE), when)

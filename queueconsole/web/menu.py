@@ -1,0 +1,76 @@
+"""The main menu, with only what the user may open."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import NoReverseMatch, reverse
+from django.utils.functional import SimpleLazyObject
+
+from core.actor import Actor
+from jobs.models import Job
+
+EXECUTION = [
+    ("Batch Queues", "stack-2", "queues"),
+    ("Agents", "server", "agents"),
+    ("Resources", "database", "resources"),
+    ("Calendars", "calendar", "calendars"),
+    ("Credentials", "key", "credentials"),
+]
+ADMIN = [
+    ("Users", "user", "users"),
+    ("Groups", "users", "groups"),
+    ("API Tokens", "key", "tokens"),
+    ("Alert Destinations", "bell", "destinations"),
+    ("Settings", "settings", "settings"),
+    ("Audit Trail", "list-check", "audit"),
+    ("Status", "heartbeat", "status"),
+]
+
+
+@dataclass(frozen=True)
+class Entry:
+    label: str
+    icon: str
+    url: str = ""
+    current: bool = False
+    children: tuple["Entry", ...] = ()
+
+
+def _entries(request: HttpRequest) -> list[Entry]:
+    actor = Actor.for_request(request)
+
+    def pages(*entries: tuple[str, str, str]) -> list[Entry]:
+        found = []
+        for label, icon, name in entries:
+            try:
+                url = reverse(name)
+            except NoReverseMatch:
+                continue
+            found.append(Entry(label, icon, url, request.path.startswith(url)))
+        return found
+
+    def submenu(label: str, icon: str, children: list[Entry]) -> Entry:
+        return Entry(label, icon, current=any(child.current for child in children), children=tuple(children))
+
+    return [
+        *pages(("Monitor", "activity", "monitor")) * actor.has("monitor"),
+        *pages(("Jobs", "folder", "jobs")),
+        submenu("Execution", "stack-2", pages(*EXECUTION)),
+        *pages(("History", "history", "history")),
+        *[submenu("Admin", "shield-lock", pages(*ADMIN))] * actor.is_superuser,
+    ]
+
+
+def menu(request: HttpRequest) -> dict[str, Any]:
+    """The context processor. While `refreshing`, only live regions are used, so the frame is left out."""
+    return {"menu": SimpleLazyObject(lambda: _entries(request)), "refreshing": "X-Refresh" in request.headers}
+
+
+def home(request: HttpRequest) -> HttpResponse:
+    """Lead to the first page that has something for this user."""
+    actor = Actor.for_request(request)
+    if actor.has("monitor"):
+        return redirect(_entries(request)[0].url or "queues")
+    return redirect("jobs" if Job.objects.restrict(actor).exists() else "queues")

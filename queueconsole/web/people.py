@@ -1,0 +1,126 @@
+"""Admin > Users and Groups."""
+
+from typing import Any
+
+from django import forms
+from django.contrib.auth.models import Group
+from django.db.models import F, OuterRef
+from django.db.models.functions import Lower
+from django.http import HttpRequest, HttpResponse
+from django.urls import path
+
+from core import accounts
+from core.actor import Actor
+from core.errors import Invalid
+from core.models import User
+from core.names import MAX_NAME
+from queueconsole.web.frame.dialogs import dialog, shown_once
+from queueconsole.web.frame.fields import SecretField, name_field
+from queueconsole.web.frame.forms import EditForm
+from queueconsole.web.frame.kinds import Kind, delete_action
+from queueconsole.web.frame.lists import Action, Column, how_many
+from queueconsole.web.frame.pickers import ManyPicker
+from queueconsole.web.frame.tabs import form_tab
+from queueconsole.web.privileges import PRIVILEGES
+
+
+class UserForm(EditForm[User]):
+    name = name_field("User Name")
+    password = SecretField(label="Password", strip=False, help_text="Empty: no signing in until you reset it.")
+    first_name = forms.CharField(label="First Name", required=False, max_length=MAX_NAME)
+    last_name = forms.CharField(label="Last Name", required=False, max_length=MAX_NAME)
+    email = forms.EmailField(label="Email", required=False)
+    groups = ManyPicker(Group, label="Groups")
+    is_active = forms.BooleanField(
+        label="Active",
+        required=False,
+        initial=True,
+        help_text="Without it, the user's sessions and tokens stop working.",
+    )
+    is_superuser = forms.BooleanField(
+        label="Superuser", required=False, help_text="Has every right, and manages users, groups and settings."
+    )
+
+    def adapt(self) -> None:
+        if self.obj:
+            del self.fields["password"]
+
+
+class GroupForm(EditForm[Group]):
+    name = name_field("Group Name")
+    members = ManyPicker(User, label="Members")
+
+    def read(self, obj: Group, name: str) -> Any:
+        return super().read(obj, "user_set" if name == "members" else name)
+
+
+USERS = Kind(
+    model=User,
+    title="Users",
+    save=lambda actor, user, changes, version: accounts.save_user(actor, user, changes),
+    delete=accounts.delete_user,
+    add_form=UserForm,
+    tabs=[form_tab("summary", "Summary", UserForm), PRIVILEGES],
+    actions=[Action("Reset Password", "lock", "user_reset", many=False), delete_action("user", secured=False)],
+    header="people/user_state.html",
+    delete_text="Tokens and ACEs go with a user; runs and the audit trail keep the name. This cannot be undone.",
+    searched=("username", "first_name", "last_name", "email"),
+)
+GROUPS = Kind(
+    model=Group,
+    title="Groups",
+    save=lambda actor, group, changes, version: accounts.save_group(actor, group, changes),
+    delete=accounts.delete_group,
+    add_form=GroupForm,
+    tabs=[form_tab("summary", "Summary", GroupForm), PRIVILEGES],
+    actions=[delete_action("group", lambda group: group.name not in accounts.BUILT_IN_GROUPS, secured=False)],
+    delete_text="Members lose every right that they held through a deleted group. This cannot be undone.",
+    searched=("name",),
+)
+
+
+def user_list(request: HttpRequest) -> HttpResponse:
+    columns = [
+        Column("User Name", "name", "key"),
+        Column("Full Name", "full-name", Lower("last_name"), "optional"),
+        Column("Email", "email", Lower("email"), "optional"),
+        Column("Groups"),
+        Column("Status", "status", "is_superuser"),
+        Column("Last Sign-In", "signed-in", F("last_login"), "optional"),
+    ]
+    return USERS.list_page(request, "people/users.html", columns, USERS.matching(request).prefetch_related("groups"))
+
+
+def group_list(request: HttpRequest) -> HttpResponse:
+    columns = [
+        Column("Group Name", "name", Lower("name")),
+        Column("Members", "members", css="number"),
+        Column("Privileges", "privileges", css="number"),
+    ]
+    groups = GROUPS.matching(request).annotate(
+        members=how_many(User.groups.through.objects.filter(group=OuterRef("pk"))),
+        privileges=how_many(Group.permissions.through.objects.filter(group=OuterRef("pk"))),
+    )
+    return GROUPS.list_page(request, "people/groups.html", columns, groups)
+
+
+def reset_password(request: HttpRequest) -> HttpResponse:
+    actor, user = Actor.for_request(request), USERS.selection(request)[0]
+
+    def act(data: dict[str, Any]) -> HttpResponse:
+        if user == actor.user:  # it would end this session before the new password is read
+            raise Invalid("For your own password, use Change Password in the menu under your name.")
+        password = accounts.reset_password(actor, user)
+        return shown_once(request, f"New Password for {user}", "Hand it over, and ask them to change it.", password)
+
+    text = "The console makes a new password and shows it once. The user's sessions end; their API tokens keep working."
+    return dialog(request, f"Reset the password of {user}?", "Reset Password", act, text=text, danger=True)
+
+
+urlpatterns = [
+    path("admin/users/", user_list, name="users"),
+    path("admin/users/reset-password/", reset_password, name="user_reset"),
+    *USERS.urls("admin/users"),
+    path("admin/groups/", group_list, name="groups"),
+    *GROUPS.urls("admin/groups"),
+]

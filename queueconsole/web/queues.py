@@ -1,0 +1,174 @@
+"""Execution > Batch Queues."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+from django.db.models import F, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Greatest, Now
+from django.http import HttpRequest, HttpResponse
+from django.urls import path
+from django.views.decorators.http import require_POST
+
+from agents.models import Agent
+from core.actor import Actor
+from core.models import Right
+from core.rights import rights_on
+from jobs.catalog.queues import copy_queue, save_queue
+from jobs.models import Run, Status
+from queueconsole.web.frame.dialogs import counted, dialog, done, for_each
+from queueconsole.web.frame.fields import MomentField, description_field, name_field, timeout_field
+from queueconsole.web.frame.forms import EditForm, PageForm
+from queueconsole.web.frame.kinds import DESCRIPTION, Kind, delete_action, grant_action
+from queueconsole.web.frame.lists import Action, Column, how_many
+from queueconsole.web.frame.pickers import ManyPicker
+from queueconsole.web.frame.references import REFERENCES
+from queueconsole.web.frame.security import SECURITY
+from queueconsole.web.frame.tabs import Detail, form_tab
+from queueconsole.web.monitor.tabs import QUEUE_TABS
+from queues.editing import delete_queue, start_queue, stop_queue
+from queues.models import Queue
+
+SEES_STATE = (Right.INQUIRE, Right.MANAGE)
+COLUMNS = [
+    Column("Batch Queue Name", "name", "key"),
+    Column("Started", "started", rights=SEES_STATE),
+    Column("Job Limit", "limit", F("job_limit"), "number optional", [Right.INQUIRE]),
+    DESCRIPTION,
+    Column("Running", "running", rights=SEES_STATE),
+    Column("Waiting", "waiting", css="number", rights=SEES_STATE),
+    Column("Oldest Wait", "oldest-wait", Now() - F("waiting_since"), "number optional", SEES_STATE),
+]
+
+
+def with_load(queues: QuerySet[Queue]) -> QuerySet[Queue]:
+    """A queue's totals include the runs that the viewer may not see, so that a full queue looks full."""
+    runs = Run.objects.filter(queue=OuterRef("pk"))
+    oldest = runs.filter(status=Status.ADDED, not_before=None).order_by("id")[:1]
+    return queues.annotate(
+        running=how_many(runs.filter(status=Status.PROCESSING)),
+        waiting=how_many(runs.filter(status=Status.ADDED)),
+        waiting_since=Subquery(oldest.values(since=Greatest("added_at", "due_at"))),
+    )
+
+
+class SummaryForm(EditForm[Queue]):
+    name = name_field("Batch Queue Name")
+    description = description_field()
+
+
+class StatusForm(EditForm[Queue]):
+    field_rights = {"started": Right.MANAGE}
+
+    started = forms.BooleanField(
+        label="Started", required=False, initial=True, help_text="A stopped queue accepts runs, but starts none."
+    )
+    job_limit = forms.IntegerField(label="Job Limit", required=False, help_text="Runs at once. Empty: no limit.")
+    wait_timeout = timeout_field("Wait Timeout", "How long a run may wait.")
+    job_timeout = timeout_field("Job Timeout", "How long a run may execute.")
+    agents = ManyPicker(
+        Agent, label="Started On", help_text="Each run goes to the agent with the fewest runs. With none, to Local."
+    )
+
+    def ask(self, changes: Mapping[str, Any]) -> str:
+        if self.obj and changes.get("agents") == [] and self.obj.agents.exists():
+            return (
+                f"This removes the last agent of {self.obj}, so its runs will go to Local, the console's own machine."
+            )
+        return ""
+
+
+class AddForm(StatusForm, SummaryForm):
+    pass
+
+
+def _now(detail: Detail[Queue]) -> dict[str, Any]:
+    if Right.INQUIRE not in detail.rights:
+        return {}
+    pool = list(detail.obj.agents.restrict(detail.actor).order_by("key"))
+    held = rights_on(detail.actor, Agent, pool, *SEES_STATE)
+    load = with_load(Queue.objects.filter(pk=detail.obj.pk)).first()
+    return {"load": load, "pool": [(agent, held[agent.pk]) for agent in pool]}
+
+
+def _gates(queue: Queue) -> bool:
+    return not queue.is_runtime
+
+
+QUEUES = Kind(
+    model=Queue,
+    title="Batch Queues",
+    save=save_queue,
+    delete=delete_queue,
+    add_form=AddForm,
+    add_template="queues/add.html",
+    header="queues/state.html",
+    tabs=[
+        form_tab("summary", "Summary", SummaryForm),
+        form_tab("status", "Status", StatusForm, "queues/status.html", _now, when=_gates),
+        SECURITY,
+        REFERENCES,
+        *QUEUE_TABS,
+    ],
+    actions=[
+        Action("Start", "player-play", "queue_start", Right.MANAGE, lambda queue: not queue.started, opens="nothing"),
+        Action("Stop", "player-pause", "queue_stop", Right.MANAGE, _gates),
+        Action("Copy", "copy", "queue_copy", Right.INQUIRE, _gates, many=False, privilege="add_queue"),
+        grant_action("queue"),
+        delete_action("queue", lambda queue: not queue.label),
+    ],
+    delete_text="History keeps the runs. A queue that is in use, or has unfinished runs, is not deleted.",
+)
+
+
+def queue_list(request: HttpRequest) -> HttpResponse:
+    return QUEUES.list_page(request, "queues/list.html", COLUMNS, with_load(QUEUES.matching(request)))
+
+
+@require_POST
+def start(request: HttpRequest) -> HttpResponse:
+    actor = Actor.for_request(request)
+    return for_each(request, QUEUES.selection(request), lambda queue: start_queue(actor, queue), "Started")
+
+
+class StopForm(PageForm):
+    note = forms.CharField(label="Note", required=False, max_length=500, help_text="Waiting runs show it.")
+    until = MomentField(label="Start Again At", help_text="Empty: it stays stopped until someone starts it.")
+
+
+def stop(request: HttpRequest) -> HttpResponse:
+    queues = QUEUES.selection(request, Right.MANAGE)
+    queues = [queue for queue in queues if _gates(queue)] or queues
+    earlier = {"note": queues[0].stop_note, "until": queues[0].stopped_until} if len(queues) == 1 else {}
+    form = StopForm(request, earlier)
+
+    def act(data: dict[str, Any]) -> HttpResponse:
+        return for_each(request, queues, lambda queue: stop_queue(form.actor, queue, **data), "Stopped")
+
+    text = "No more runs start. Running ones go on, and new ones are still accepted."
+    return dialog(request, f"Stop {counted(queues)}", "Stop", act, form=form, about=queues, text=text)
+
+
+class CopyForm(PageForm):
+    name = name_field("Name of the Copy")
+
+
+def copy(request: HttpRequest) -> HttpResponse:
+    queue = QUEUES.selection(request, Right.INQUIRE)[0]
+    form = CopyForm(request, {"name": f"{queue} copy"})
+
+    def act(data: dict[str, Any]) -> HttpResponse:
+        made = copy_queue(form.actor, queue, data["name"])
+        return done(request, f"Copied {queue} to {made}.", go=QUEUES.url(made))
+
+    text = "The copy has the same settings and agents, but not the ACL."
+    return dialog(request, f"Copy {queue}", "Copy", act, form=form, text=text)
+
+
+urlpatterns = [
+    path("queues/", queue_list, name="queues"),
+    path("queues/start/", start, name="queue_start"),
+    path("queues/stop/", stop, name="queue_stop"),
+    path("queues/copy/", copy, name="queue_copy"),
+    *QUEUES.urls("queues"),
+]

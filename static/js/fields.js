@@ -1,0 +1,55 @@
+// Form fields: searchable pickers, the source editor, copy buttons, and a warning before edits are lost.
+import { toast } from "./dialogs.js";
+
+function makePicker(select) {
+  const url = select.dataset.options;
+  const picker = new TomSelect(select, {
+    plugins: select.multiple ? { remove_button: { title: "Remove" } } : {},
+    allowEmptyOption: !select.multiple,
+    hidePlaceholder: true,
+    maxOptions: 200,
+    closeAfterSelect: true,
+    onItemAdd: () => picker.setTextboxValue(""),
+    ...(url && {
+      preload: "focus",
+      load(text, loaded) {
+        const address = new URL(url, location.href);
+        address.searchParams.set("q", text);
+        fetch(address).then((response) => response.json()).then((body) => loaded(body.options), () => loaded());
+      },
+    }),
+  });
+  select.setAttribute("aria-hidden", "true");
+  for (const name of ["aria-describedby", "aria-invalid"]) {
+    if (select.hasAttribute(name)) picker.control_input.setAttribute(name, select.getAttribute(name));
+  }
+  // Escape closes the open list, and leaves the dialog around it alone.
+  picker.wrapper.addEventListener("keydown", (event) => event.key === "Escape" && picker.isOpen && event.preventDefault(), true);
+}
+
+/** Dress the fields under `root`. Pages and dialogs get this by themselves; call it for rows that a script adds. */
+export function enhance(root) {
+  for (const select of root.querySelectorAll("select[data-picker]:not(.tomselected)")) makePicker(select);
+  for (const textarea of root.querySelectorAll("textarea[data-editor]")) {
+    import("./editor.js").then(({ makeEditor }) => makeEditor(textarea));
+  }
+}
+
+document.addEventListener("htmx:afterSwap", (event) => enhance(event.target.isConnected ? event.target : document));
+enhance(document);
+
+document.addEventListener("click", async (event) => {
+  const source = document.getElementById(event.target.closest("[data-copy]")?.dataset.copy);
+  if (!source) return;
+  getSelection().selectAllChildren(source);
+  // Browsers offer the clipboard only on HTTPS and localhost.
+  if (!navigator.clipboard) return toast("It is selected: copy it with the keyboard.", "warning");
+  await navigator.clipboard.writeText(source.textContent);
+  event.target.closest("[data-copy]").querySelector("span").textContent = "Copied";
+});
+
+for (const name of ["input", "change"]) {
+  document.addEventListener(name, ({ target }) => target.closest("form[data-guard]")?.setAttribute("data-edited", ""));
+}
+document.addEventListener("submit", ({ target }) => target.removeAttribute("data-edited"));
+addEventListener("beforeunload", (event) => document.querySelector("form[data-edited]") && event.preventDefault());

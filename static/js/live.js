@@ -1,0 +1,166 @@
+// Keeps the page current. The socket says only "changed"; the page then fetches itself again and morphs
+// every element that has an id and `data-live`, so rights and rendering exist once, on the server.
+
+const SESSION_ENDED = 4401;
+const SILENCE_MS = 12_000; // The server says "alive" every 5 s.
+const REQUEST_TIMEOUT_MS = 20_000;
+const BANNER_DELAY_MS = 1500; // A reconnection quicker than this is not worth a banner.
+const LONGEST_RETRY_MS = 5000;
+const LEAVING_MS = 5000;
+
+const banner = document.getElementById("connection-lost");
+const troubles = new Set();
+let bannerTimer;
+let mode = "live";
+let intervalTimer;
+let fetching = false;
+let wanted = false;
+let refreshedAt = performance.now();
+let leftAt = -Infinity;
+
+// The viewer's own action (a Delete, a new password) may be about to lead elsewhere, and that comes first.
+function leaveFor(url) {
+  const pause = document.querySelector(".htmx-request") || performance.now() - leftAt < LEAVING_MS;
+  if (pause) setTimeout(leaveFor, 250, url);
+  else location.replace(url);
+}
+
+export function goToSignIn() {
+  leaveFor(`${document.body.dataset.signIn}?next=${encodeURIComponent(location.pathname + location.search)}`);
+}
+
+/** Refetch the live regions. Calls made meanwhile, or in a hidden tab, merge into one later request. */
+export async function refresh() {
+  wanted = true;
+  if (fetching) return;
+  fetching = true;
+  try {
+    while (wanted && !document.hidden) {
+      wanted = false;
+      await fetchAndMorph();
+    }
+  } finally {
+    fetching = false;
+  }
+}
+
+/** Show another address of this same page (a search, a filter) without loading it anew. */
+export function show(url) {
+  history.replaceState(null, "", url);
+  document.dispatchEvent(new Event("qc:address"));
+  return refresh();
+}
+
+/** "live", "off", or a number of seconds. */
+export function setAutoRefresh(choice) {
+  mode = String(choice);
+  clearInterval(intervalTimer);
+  if (Number(mode) > 0) intervalTimer = setInterval(refresh, Number(mode) * 1000);
+  for (const button of document.querySelectorAll("[data-auto-refresh]")) {
+    const chosen = button.dataset.autoRefresh === mode;
+    button.setAttribute("aria-pressed", chosen);
+    if (chosen) document.querySelector("[data-auto-refresh-label]")?.replaceChildren(button.textContent.trim());
+  }
+}
+
+async function fetchAndMorph() {
+  if (!document.querySelector("[data-live]")) return;
+  const address = location.href;
+  let response, html;
+  try {
+    response = await fetch(address, { headers: { "X-Refresh": "1" }, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) });
+    html = await response.text();
+  } catch {
+    return setTrouble("request", true);
+  }
+  if (response.status === 401) return goToSignIn();
+  // The right was revoked or the object deleted: let the server's own page say so.
+  if (response.status === 403 || response.status === 404) return leaveFor(location.pathname + location.search);
+  setTrouble("request", !response.ok);
+  if (!response.ok || address !== location.href) return;
+
+  const fresh = new DOMParser().parseFromString(html, "text/html");
+  for (const region of document.querySelectorAll("[data-live]")) {
+    const replacement = fresh.getElementById(region.id);
+    if (!replacement) continue;
+    Idiomorph.morph(region, replacement, { ignoreActiveValue: document.activeElement.matches("input, textarea"), callbacks });
+    htmx.process(region);
+  }
+  refreshedAt = performance.now();
+  document.dispatchEvent(new Event("qc:refreshed"));
+}
+
+// What the viewer did to a region outlives a refresh.
+const callbacks = {
+  beforeNodeMorphed: (node) => !node.matches?.("[data-keep], .dropdown:has(> .dropdown-menu.show)"),
+  beforeAttributeUpdated: (name, node) =>
+    !(name === "checked" && node.matches("[data-select], [data-select-page]")) && !(name === "open" && node.matches("details")),
+};
+
+function setTrouble(kind, present) {
+  troubles[present ? "add" : "delete"](kind);
+  if (troubles.size) {
+    bannerTimer ??= setTimeout(() => (banner.hidden = false), BANNER_DELAY_MS);
+  } else {
+    clearTimeout(bannerTimer);
+    bannerTimer = undefined;
+    banner.hidden = true;
+  }
+}
+
+function received(text) {
+  if (mode !== "live") return;
+  if (text === "changed") document.dispatchEvent(new Event("qc:changed"));
+  // A duration marked `data-ticks` grows although nothing changes.
+  const aged = performance.now() - refreshedAt > 4000 && document.querySelector("[data-ticks]");
+  if (text === "changed" || aged || troubles.has("request")) refresh();
+}
+
+function connect(failures = 0) {
+  const socket = new WebSocket(`${location.origin.replace(/^http/, "ws")}/ws/changes/`);
+  let watchdog;
+
+  function expectMore() {
+    clearTimeout(watchdog);
+    watchdog = setTimeout(reconnect, SILENCE_MS);
+  }
+
+  function reconnect() {
+    clearTimeout(watchdog);
+    socket.onopen = socket.onmessage = socket.onclose = null;
+    socket.close();
+    delete document.body.dataset.connected;
+    setTrouble("socket", true);
+    // The jitter keeps a room full of monitors from returning in the same instant.
+    const delay = Math.min(250 * 2 ** failures, LONGEST_RETRY_MS) * (0.5 + Math.random() / 2);
+    setTimeout(() => connect(failures + 1), delay);
+  }
+
+  expectMore();
+  socket.onopen = () => {
+    failures = 0;
+    document.body.dataset.connected = "";
+    setTrouble("socket", false);
+    received("changed"); // Whatever happened between rendering and connecting was not announced.
+  };
+  socket.onmessage = (event) => {
+    expectMore();
+    received(event.data);
+  };
+  socket.onclose = (event) => (event.code === SESSION_ENDED ? goToSignIn() : reconnect());
+}
+
+addEventListener("beforeunload", () => (leftAt = performance.now()));
+document.addEventListener("visibilitychange", () => wanted && refresh());
+document.addEventListener("click", (event) => {
+  const choice = event.target.closest("[data-auto-refresh]")?.dataset.autoRefresh;
+  if (choice) {
+    sessionStorage.setItem("auto-refresh", choice);
+    setAutoRefresh(choice);
+  }
+  if (choice === "live" || event.target.closest("[data-refresh]")) refresh();
+});
+
+// Only a page that offers the menu follows the choice made in it.
+if (document.querySelector("[data-auto-refresh]")) setAutoRefresh(sessionStorage.getItem("auto-refresh") ?? "live");
+connect();
