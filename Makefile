@@ -25,7 +25,8 @@ lint: .venv/installed
 # Until the first release, the migrations are one initial set, written anew after each change of the models.
 migrations:
 	rm -f core/migrations/0*.py agents/migrations/0*.py queues/migrations/0*.py jobs/migrations/0*.py
-	$(BIN)/python manage.py makemigrations --settings tests.settings --skip-checks --no-header -v 0 core agents queues jobs
+	for app in core agents queues jobs; do \
+		$(BIN)/python manage.py makemigrations --settings tests.settings --skip-checks --no-header -v 0 $$app; done
 	$(BIN)/ruff check --quiet --fix */migrations
 	$(BIN)/ruff format --quiet */migrations
 

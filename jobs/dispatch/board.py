@@ -12,23 +12,23 @@ from core import sql
 from queues.placement import Gate, Lane, Machine, Placed, Rank, Snapshot
 from runner.protocol import JobType
 
-# Word for word the condition of the index `run_ready`, or SQLite will not use it.
-READY = "status = 'Added' AND NOT awaiting AND NOT held AND NOT job_held AND not_before IS NULL AND NOT behind"
 FIRST_PAGE, LARGEST_PAGE = 8, 256
 
 # Hops along the index from one lane to the next, so its cost is the number of lanes with a ready run.
-_HEADS = f"""
+_HEADS = """
 WITH RECURSIVE busy(lane) AS (
-    SELECT (SELECT lane_id FROM jobs_run WHERE {READY} AND lane_id > 0 ORDER BY lane_id LIMIT 1)
+    SELECT (SELECT lane_id FROM jobs_run WHERE ready = 1 AND lane_id > 0 ORDER BY lane_id LIMIT 1)
     UNION ALL
-    SELECT (SELECT lane_id FROM jobs_run WHERE {READY} AND lane_id > lane ORDER BY lane_id LIMIT 1)
+    SELECT (SELECT lane_id FROM jobs_run WHERE ready = 1 AND lane_id > lane ORDER BY lane_id LIMIT 1)
     FROM busy WHERE lane IS NOT NULL
 )
 SELECT lane, r.priority, r.id, r.wait_deadline FROM busy
-JOIN jobs_lane l ON l.id = lane JOIN queues_queue q ON q.id = l.queue_id AND q.started
-JOIN jobs_run r ON r.id = (SELECT id FROM jobs_run WHERE {READY} AND lane_id = lane ORDER BY priority DESC, id LIMIT 1)
+JOIN jobs_run r ON r.id = (
+    SELECT id FROM jobs_run WHERE ready = 1 AND lane_id = lane ORDER BY priority DESC, id LIMIT 1
+)
+WHERE (SELECT q.started FROM jobs_lane l JOIN queues_queue q ON q.id = l.queue_id WHERE l.id = lane)
 """
-_PAGE = f"""SELECT priority, id, wait_deadline FROM jobs_run WHERE {READY} AND lane_id = %s
+_PAGE = """SELECT priority, id, wait_deadline FROM jobs_run WHERE ready = 1 AND lane_id = %s
 ORDER BY priority DESC, id LIMIT %s OFFSET %s"""
 _RUNNING = """SELECT id, nonce, lane_id, agent_id, engine, journal, stopped_by, job_id, spec_id, exclusive
 FROM jobs_run WHERE status = 'Processing'"""

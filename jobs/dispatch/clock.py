@@ -30,8 +30,7 @@ EXPIRIES_AT_ONCE = 1000  # so that dispatch goes on between them
 
 
 def _due(column: str, now: datetime, limit: int) -> list[tuple[int, int, bool]]:
-    due = f"""SELECT id, job_id, exclusive FROM jobs_run
-    WHERE status = 'Added' AND {column} IS NOT NULL AND {column} <= %s ORDER BY {column} LIMIT {limit}"""
+    due = f"SELECT id, job_id, exclusive FROM jobs_run WHERE {column} <= %s ORDER BY {column} LIMIT {limit}"
     return sql.rows(due, [sql.stored(now)])
 
 
@@ -40,13 +39,13 @@ def release_due(now: datetime) -> None:
         with writing():
             runs = _due("not_before", now, sql.BATCH)
             Run.objects.filter(pk__in=[pk for pk, _, _ in runs]).update(not_before=None)
-            overlap.refresh(job for _, job, exclusive in runs if exclusive)
+            overlap.refresh(job for _, job, exclusive in runs if exclusive and job)
 
 
 def expire_waits(now: datetime) -> None:
-    if _due("wait_deadline", now, 1):
+    if _due("expires_at", now, 1):
         with writing():
-            expired = [pk for pk, _, _ in _due("wait_deadline", now, EXPIRIES_AT_ONCE)]
+            expired = [pk for pk, _, _ in _due("expires_at", now, EXPIRIES_AT_ONCE)]
             end_waiting(expired, Status.WAIT_TIMEOUT, "It did not start within its wait timeout.", now)
 
 

@@ -16,7 +16,7 @@ from jobs.dispatch.board import Board, read_revision, read_running
 from jobs.dispatch.intake import Intake
 from jobs.dispatch.links import Closed, Link
 from jobs.dispatch.orders import Orders, read_details
-from jobs.models import READY, Run, Status
+from jobs.models import Run, Status
 from jobs.runs import transitions
 from jobs.runs.follow_ups import OUTAGES, end_waiting, follow_up
 from jobs.runs.transitions import Assignment, Ending
@@ -119,7 +119,7 @@ class Dispatcher:
             presence.request_wake(asleep, intake.now)
             board.waking |= asleep
         if broken := board.broken & board.backlogs.keys():
-            stuck = list(Run.objects.filter(READY, lane__in=broken).values_list("pk", flat=True))
+            stuck = list(Run.objects.filter(ready=1, lane__in=broken).values_list("pk", flat=True))
             end_waiting(stuck, Status.FAILED, "The console cannot read what this run needs.", intake.now)
         return plan.starts
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.contrib.auth.models import Group
 from django.db import models
-from django.db.models import Q
+from django.db.models import Case, F, Q, When
 
 from agents.models import Agent
 from core.models import Credential, RememberedKey, User
@@ -91,6 +91,19 @@ def _link(to: Any, on_delete: Any, related_name: str, **options: Any) -> Any:
     return field(to, on_delete, null=True, related_name=related_name, db_index=False, db_constraint=False, **options)
 
 
+def _while(condition: Q, value: Any, kind: "models.Field[Any, Any]") -> Any:
+    """A column that the database keeps: the value while the condition holds, and otherwise NULL.
+
+    A pass asks by these rather than by status, so that neither database chooses an index that scans the backlog.
+    """
+    expression = Case(When(condition, then=value), output_field=kind)
+    return models.GeneratedField(expression=expression, output_field=kind, db_persist=True, null=True)
+
+
+def _index(name: str, *fields: str) -> models.Index:
+    return models.Index(fields=fields, condition=Q(**{f"{fields[0]}__isnull": False}), name=name)
+
+
 class Run(models.Model):
     nonce = models.CharField(max_length=32)  # a restore reuses ids, so agents know a run by id and nonce
     status = models.CharField(max_length=12, choices=Status, default=Status.ADDED.value)
@@ -139,21 +152,23 @@ class Run(models.Model):
     treated_at = models.DateTimeField(null=True)  # as completed
     acknowledged = models.BooleanField(default=False)
 
+    ready = _while(READY, 1, models.SmallIntegerField())
+    in_turn = _while(IN_TURN & Q(exclusive=True), 1, models.SmallIntegerField())
+    expires_at = _while(ADDED, F("wait_deadline"), models.DateTimeField())
+
     class Meta:
         default_permissions = ()
         indexes = [
-            models.Index(fields=["lane", "-priority", "id"], condition=READY, name="run_ready"),
             models.Index(fields=["status", "id"], name="run_status"),
             models.Index(fields=["job", "status", "id"], name="run_job"),
             models.Index(fields=["queue", "status", "id"], name="run_queue"),
-            models.Index(fields=["user", "id"], condition=Q(user__isnull=False), name="run_user"),
-            models.Index(fields=["finished_at"], condition=Q(finished_at__isnull=False), name="run_finished"),
-            models.Index(fields=["upstream"], condition=Q(upstream__isnull=False), name="run_upstream"),
-            models.Index(fields=["not_before"], condition=ADDED & Q(not_before__isnull=False), name="run_early"),
-            models.Index(fields=["wait_deadline"], condition=ADDED & Q(wait_deadline__isnull=False), name="run_expiry"),
-            models.Index(
-                fields=["job", "behind", "-priority", "id"], condition=IN_TURN & Q(exclusive=True), name="run_turn"
-            ),
+            _index("run_ready", "ready", "lane", "-priority", "id"),
+            _index("run_turn", "in_turn", "job", "behind", "-priority", "id"),
+            _index("run_early", "not_before"),
+            _index("run_expiry", "expires_at"),
+            _index("run_user", "user", "id"),
+            _index("run_finished", "finished_at"),
+            _index("run_upstream", "upstream"),
         ]
         constraints = [
             models.UniqueConstraint(

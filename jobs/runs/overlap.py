@@ -5,16 +5,14 @@ from collections.abc import Iterable
 from core import sql
 from core.lock import writing
 
-# Word for word the condition of the index `run_turn`, or SQLite will not use it.
-IN_TURN = "status = 'Added' AND NOT awaiting AND NOT held AND NOT job_held AND not_before IS NULL AND exclusive"
-
 # For each job, its ready runs and the first of those behind. No other can be the one whose turn it is.
-_CONTENDERS = f"""
-SELECT job_id, priority, id, behind FROM jobs_run WHERE {IN_TURN} AND behind = FALSE AND job_id IN ({{ids}})
+_CONTENDERS = """
+SELECT job_id, priority, id, behind FROM jobs_run WHERE in_turn = 1 AND job_id IN ({ids}) AND behind = FALSE
 UNION ALL
 SELECT r.job_id, r.priority, r.id, r.behind FROM jobs_job j JOIN jobs_run r ON r.id = (
-    SELECT id FROM jobs_run WHERE {IN_TURN} AND behind = TRUE AND job_id = j.id ORDER BY priority DESC, id LIMIT 1
-) WHERE j.id IN ({{ids}})
+    SELECT id FROM jobs_run WHERE in_turn = 1 AND job_id = j.id AND behind = TRUE
+    ORDER BY priority DESC, id LIMIT 1
+) WHERE j.id IN ({ids})
 """
 
 
