@@ -42,7 +42,9 @@ def clean_schedule(given: Mapping[str, Any], place: str = "") -> dict[str, Any]:
     check_keys(given, KEYS, place)
     check_text(given, place)
     field = {key: f"{place}.{key}".lstrip(".") for key in KEYS}
-    values = {key: value for key, value in given.items() if value is not None and str(value).strip()}
+    values = {
+        key: value for key, value in given.items() if (value.strip() if isinstance(value, str) else value is not None)
+    }
     if ("cron" in values) == ("at" in values):
         raise Invalid("A schedule has either a cron expression or a single time (`at`).", field["cron"])
     zone = cron.clean_zone(values.get("time_zone"), field["time_zone"])
