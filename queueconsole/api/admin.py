@@ -1,0 +1,97 @@
+"""Users, groups, credentials, destinations, the console's settings and the audit trail."""
+
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from core import accounts, audit
+from core.lock import writing
+from core.models import ConsoleSettings
+from jobs.alerts import editing as alerts
+from queueconsole.api.calls import Calls, Own, SearchQuery, call
+from queueconsole.api.objects import ObjectCalls, SecuredCalls
+from queueconsole.definitions import kinds
+from queueconsole.definitions.fields import Text, Time, Value, Whole
+from queueconsole.definitions.records import records
+from queueconsole.definitions.saving import save
+from queueconsole.definitions.structures import Shape
+
+
+class NewPasswordShape(Shape):
+    password = Text(required=True, help_text="Shown only this once.")
+
+
+class UserCalls(ObjectCalls):
+    kind = kinds.USERS
+
+    @action(["post"], detail=True, url_path="reset-password")
+    @call(answer=NewPasswordShape)
+    def reset_password(self, request: Request, name: str) -> Response:
+        """Give the user a random password, and end their sessions."""
+        return Response({"password": accounts.reset_password(self.actor, self.find())})
+
+
+class GroupCalls(ObjectCalls):
+    kind = kinds.GROUPS
+
+
+class CredentialCalls(SecuredCalls):
+    kind = kinds.CREDENTIALS
+
+
+class DestinationCalls(ObjectCalls):
+    kind = kinds.DESTINATIONS
+
+    @action(["post"], detail=True)
+    @call()
+    def test(self, request: Request, name: str) -> Response:
+        """Send a message now. If it is not delivered, 409 says why."""
+        alerts.test_destination(self.actor, destination := self.find())
+        return self.answer(destination)
+
+
+class SettingsCalls(Calls):
+    shape = kinds.SETTINGS.shape
+
+    @call()
+    def retrieve(self, request: Request) -> Response:
+        """For superusers."""
+        self.actor.require_superuser("read the console's settings")
+        return Response(records(self.names, kinds.SETTINGS, [ConsoleSettings.load()], live=True)[0])
+
+    @call(body=Own)
+    def partial_update(self, request: Request) -> Response:
+        """Change the keys that you send. For superusers."""
+        with writing():
+            save(self.names, kinds.SETTINGS, ConsoleSettings.load(), self.shape.read(request.data, as_answered=True))
+        return self.retrieve(request)
+
+
+class AuditQuery(SearchQuery):
+    kind = Text(help_text="Such as queue, job or run.")
+    object_id = Whole()
+
+
+class AuditEntryShape(Shape):
+    id = Whole(required=True)
+    at = Time(required=True)
+    actor = Text(required=True)
+    address = Text()
+    action = Text(required=True)
+    kind = Text(required=True)
+    object_id = Whole(allow_null=True)
+    name = Text()
+    before = Value()
+    after = Value()
+
+
+class AuditCalls(Calls):
+    @call(query=AuditQuery, answer=AuditEntryShape, listed=True)
+    def list(self, request: Request) -> Response:
+        """Newest first. For superusers."""
+        entries = audit.trail(self.actor, self.query.get("search", ""))
+        if kind := self.query.get("kind"):
+            entries = entries.filter(kind=kind.strip().lower())
+        if object_id := self.query.get("object_id"):
+            entries = entries.filter(object_id=object_id)
+        return self.page(entries, "-pk", self.show_rows)

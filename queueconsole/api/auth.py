@@ -1,0 +1,40 @@
+"""Who is calling."""
+
+from typing import Any
+
+from django.contrib.auth.models import AnonymousUser
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.permissions import BasePermission
+
+from core.actor import Actor
+from core.tokens import user_for_token
+from jobs.runs import tokens as run_tokens
+
+
+class BearerAuthentication(BaseAuthentication):
+    """A user's API token, or the token of a running job. `request.auth` becomes the actor."""
+
+    def authenticate(self, request: Any) -> tuple[Any, Actor] | None:
+        scheme, _, token = request.META.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
+        if scheme.lower() != "bearer":
+            return None
+        token, address = token.strip(), request.META.get("REMOTE_ADDR", "")
+        if token.startswith(run_tokens.PREFIX):
+            actor = run_tokens.actor_for_token(token, address)
+        else:
+            user = user_for_token(token)
+            actor = user and Actor(user, address)
+        if not actor:
+            raise AuthenticationFailed("The token is wrong, expired or revoked.")
+        return actor.user or AnonymousUser(), actor
+
+    def authenticate_header(self, request: Any) -> str:
+        return "Bearer"
+
+
+class HasActor(BasePermission):
+    """The use cases check the rights. A job without a console user is an actor too."""
+
+    def has_permission(self, request: Any, view: Any) -> bool:
+        return isinstance(request.auth, Actor) or request.user.is_authenticated

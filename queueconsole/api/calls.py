@@ -1,0 +1,125 @@
+"""The base of every view. A call says once what it takes and answers, and both checking and the schema follow that."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+from django.db.models import QuerySet
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
+from rest_framework.viewsets import ViewSet
+
+from core.actor import Actor
+from core.errors import Invalid
+from queueconsole.api.wire import OnlyJson, Parser, Renderer
+from queueconsole.definitions.faults import within
+from queueconsole.definitions.fields import Text, Whole
+from queueconsole.definitions.names import Names
+from queueconsole.definitions.structures import Many, Shape
+
+F = TypeVar("F", bound=Callable[..., Any])
+PAGE_SIZE, MAX_PAGE_SIZE = 100, 1000
+ID_PATTERN = "[0-9]{1,18}"
+
+
+class Nothing(Shape):
+    pass
+
+
+class Own(Shape):
+    """Stands for the shape of the view's own kind of record."""
+
+
+class PageQuery(Shape):
+    page_size = Whole(min_value=1, max_value=MAX_PAGE_SIZE, help_text=f"{PAGE_SIZE} by default.")
+    cursor = Text(help_text="Comes with `next`.")
+
+
+class SearchQuery(PageQuery):
+    search = Text(max_length=200)
+
+
+@dataclass(frozen=True)
+class Call:
+    query: type[Shape] = Nothing
+    body: Any = Nothing  # a shape or a field; or `Own`
+    answer: Any = Own  # a shape; `bytes`; or None for no content
+    listed: bool = False  # the answer is a page of them
+    status: int = 200
+
+
+def call(**declaration: Any) -> Callable[[F], F]:
+    def declare(handler: F) -> F:
+        handler.call = Call(**declaration)  # type: ignore[attr-defined]
+        return handler
+
+    return declare
+
+
+class Calls(ViewSet):
+    parser_classes = [Parser]
+    renderer_classes = [Renderer]
+    content_negotiation_class = OnlyJson
+    http_method_names = ["get", "head", "post", "put", "patch", "delete"]
+    lookup_url_kwarg = "id"
+    lookup_value_regex = ID_PATTERN
+    shape: Shape
+
+    @property
+    def declared(self) -> Call:
+        return getattr(self, self.action).call  # type: ignore[no-any-return]
+
+    def initialize_request(self, request: Any, *args: Any, **kwargs: Any) -> Request:
+        wrapped = super().initialize_request(request, *args, **kwargs)
+        if "HTTP_TRANSFER_ENCODING" in request.META:  # Django and DRF take a body without a length for empty
+            wrapped._stream = request.META["wsgi.input"]  # type: ignore[attr-defined]
+        return wrapped
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        self.actor = request.auth if isinstance(request.auth, Actor) else Actor.for_request(request)
+        self.names = Names(self.actor)
+        if self.action:
+            self.query = self._read_query() if request.META.get("QUERY_STRING") else {}
+            if self.declared.body is Nothing and request.method == "POST":
+                Nothing.shared().read(request.data)
+
+    def finalize_response(self, request: Request, response: Any, *args: Any, **kwargs: Any) -> Any:
+        response["Cache-Control"] = "no-store"
+        return super().finalize_response(request, response, *args, **kwargs)
+
+    def _read_query(self) -> dict[str, Any]:
+        shape, given = self.declared.query.shared(), {}
+        for key, values in self.request.query_params.lists():
+            repeatable = isinstance(shape.by_key.get(key), Many)
+            if len(values) > 1 and not repeatable:
+                raise Invalid("Give this only once.", key[:200])
+            given[key] = values if repeatable else values[0]
+        return shape.read(given)
+
+    @cached_property
+    def body(self) -> Any:
+        """Checked, but with names not yet looked up."""
+        return self.declared.body.to_internal_value(self.request.data)
+
+    def page(self, rows: QuerySet[Any], order: str, show: Callable[[list[Any]], list[Any]]) -> Response:
+        """`order` is `-pk`, or a unique column of text. A page goes on from the last row, so none counts or skips."""
+        size, column = self.query.get("page_size") or PAGE_SIZE, order.lstrip("-")
+        if cursor := self.query.get("cursor"):
+            with within("cursor"):
+                beyond = {"pk__lt": Whole().to_internal_value(cursor)} if order == "-pk" else {f"{column}__gt": cursor}
+            rows = rows.filter(**beyond)
+        found, following = self.first(rows.order_by(order), size + 1), None
+        if len(found) > size:
+            following = replace_query_param(self.request.build_absolute_uri(), "cursor", getattr(found[-2], column))
+        return Response({"results": show(found[:size]), "next": following})
+
+    def first(self, rows: QuerySet[Any], count: int) -> list[Any]:
+        return list(rows[:count])
+
+    def show_rows(self, rows: list[Any]) -> list[Any]:
+        """For calls whose answer has the keys of the rows' own attributes."""
+        shape = self.declared.answer.shared()
+        return [shape.show({key: getattr(row, key) for key in shape.by_key}, self.names) for row in rows]

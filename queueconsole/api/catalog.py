@@ -1,0 +1,118 @@
+"""Folders, jobs, calendars and the preview of a schedule."""
+
+from typing import Any
+
+from django.utils import timezone
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from core.models import Right
+from core.rights import holds, require
+from jobs.catalog.jobs import copy_job, set_job_held
+from jobs.runs.after import outstanding
+from jobs.scheduling.describing import MAX_PREVIEW, in_words, preview
+from queueconsole.api.calls import ID_PATTERN, Calls, PageQuery, SearchQuery, call
+from queueconsole.api.objects import SecuredCalls
+from queueconsole.definitions import kinds
+from queueconsole.definitions.fields import Text, Time, Whole, iso
+from queueconsole.definitions.job_shapes import ScheduleShape
+from queueconsole.definitions.structures import Many, Shape
+
+PREVIEW_COUNT = 5
+
+
+class NodeQuery(SearchQuery):
+    path = Text(max_length=2000, help_text="Only the one at this path.")
+    folder = Text(max_length=2000, help_text="Only those below this folder, at any depth.")
+
+
+class FolderCalls(SecuredCalls):
+    kind = kinds.FOLDERS
+    lookup_url_kwarg = "id"
+    lookup_value_regex = ID_PATTERN
+
+    @call(query=NodeQuery, listed=True)
+    def list(self, request: Request) -> Response:
+        """Those that you may see, by path. Without Inquire, a record holds only the id and the path."""
+        return super().list(request)
+
+
+class JobCopyShape(Shape):
+    path = Text(required=True)
+
+
+class SkipShape(Shape):
+    reason = Text(required=True)
+    first_at = Time(required=True)
+    last_at = Time(required=True)
+    count = Whole(required=True)
+
+
+class OutstandingShape(Shape):
+    jobs = Many(Text(), required=True)
+
+
+class JobCalls(FolderCalls):
+    kind = kinds.JOBS
+
+    def inquired(self) -> Any:
+        require(self.actor, Right.INQUIRE, job := self.find())
+        return job
+
+    @action(["post"], detail=True)
+    @call()
+    def hold(self, request: Request, id: str) -> Response:
+        """Its runs wait, and its scheduled times are skipped. Needs Manage."""
+        return self.answer(set_job_held(self.actor, self.find(), True))
+
+    @action(["post"], detail=True)
+    @call()
+    def release(self, request: Request, id: str) -> Response:
+        """End a hold. Needs Manage."""
+        return self.answer(set_job_held(self.actor, self.find(), False))
+
+    @action(["post"], detail=True)
+    @call(body=JobCopyShape(), status=201)
+    def copy(self, request: Request, id: str) -> Response:
+        """A new job with the same definition. It arrives held if it would start by itself."""
+        return self.answer(copy_job(self.actor, self.find(), self.body["path"]), 201)
+
+    @action(detail=True)
+    @call(query=PageQuery, answer=SkipShape, listed=True)
+    def skips(self, request: Request, id: str) -> Response:
+        """The due times that made no run, newest first."""
+        return self.page(self.inquired().skips.all(), "-pk", self.show_rows)
+
+    @action(detail=True)
+    @call(answer=OutstandingShape)
+    def outstanding(self, request: Request, id: str) -> Response:
+        """Those of its `after` jobs that have yet to complete."""
+        jobs = outstanding(self.inquired(), timezone.now())
+        return Response({"jobs": [job.path for job in jobs if holds(self.actor, None, job)]})
+
+
+class CalendarCalls(SecuredCalls):
+    kind = kinds.CALENDARS
+
+
+class PreviewShape(ScheduleShape):
+    after = Time(local=True, help_text="Now by default. Without an offset, in time_zone.")
+    count = Whole(min_value=1, max_value=MAX_PREVIEW, help_text=f"{PREVIEW_COUNT} by default.")
+
+
+class TimesShape(Shape):
+    times = Many(Time(), required=True)
+    words = Text(required=True)
+
+
+class ScheduleCalls(Calls):
+    @action(["post"], detail=False)
+    @call(body=PreviewShape(), answer=TimesShape)
+    def preview(self, request: Request) -> Response:
+        """A schedule's next times, and the schedule in words."""
+        schedule = self.names.resolve(self.body)
+        after, count = schedule.pop("after", timezone.now()), schedule.pop("count", PREVIEW_COUNT)
+        if (calendar := schedule["calendar"]) and not holds(self.actor, Right.SUBMIT, calendar):
+            require(self.actor, Right.INQUIRE, calendar, "calendar")  # the times would tell its dates
+        return Response({"times": [iso(time) for time in preview(schedule, after, count)], "words": in_words(schedule)})

@@ -1,0 +1,100 @@
+"""Queues, agents and resources."""
+
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from agents.editing import issue_agent_token, set_drained
+from core.models import Right
+from core.rights import require
+from jobs.catalog.queues import copy_queue
+from jobs.models import Status
+from jobs.runs.access import visible_runs
+from queueconsole.api.calls import PageQuery, call
+from queueconsole.api.objects import SecuredCalls
+from queueconsole.definitions import kinds
+from queueconsole.definitions.fields import Text, Time, Whole
+from queueconsole.definitions.stored import lanes_needing
+from queueconsole.definitions.structures import Shape
+from queues.editing import start_queue, stop_queue
+
+
+class StopShape(Shape):
+    note = Text(help_text="Why. Waiting runs show it.")
+    until = Time(allow_null=True, help_text="When it starts again by itself.")
+
+
+class QueueCopyShape(Shape):
+    name = Text(required=True)
+
+
+class QueueCalls(SecuredCalls):
+    kind = kinds.QUEUES
+
+    @action(["post"], detail=True)
+    @call()
+    def start(self, request: Request, name: str) -> Response:
+        """Its waiting runs start in order. Needs Manage."""
+        return self.answer(start_queue(self.actor, self.find()))
+
+    @action(["post"], detail=True)
+    @call(body=StopShape())
+    def stop(self, request: Request, name: str) -> Response:
+        """No more of its runs start; running ones go on. Needs Manage."""
+        return self.answer(stop_queue(self.actor, self.find(), self.body.get("note") or "", self.body.get("until")))
+
+    @action(["post"], detail=True)
+    @call(body=QueueCopyShape(), status=201)
+    def copy(self, request: Request, name: str) -> Response:
+        """A new queue with the same settings and agents."""
+        return self.answer(copy_queue(self.actor, self.find(), self.body["name"]), 201)
+
+
+class SecretTokenShape(Shape):
+    token = Text(required=True, help_text="Shown only this once.")
+
+
+class AgentCalls(SecuredCalls):
+    kind = kinds.AGENTS
+
+    @action(["post"], detail=True)
+    @call(answer=SecretTokenShape)
+    def token(self, request: Request, name: str) -> Response:
+        """A new token, which replaces the earlier one. Needs Control."""
+        return Response({"token": issue_agent_token(self.actor, self.find())})
+
+    @action(["post"], detail=True)
+    @call()
+    def drain(self, request: Request, name: str) -> Response:
+        """It gets no new runs. Needs Manage."""
+        return self.answer(set_drained(self.actor, self.find(), True))
+
+    @action(["post"], detail=True)
+    @call()
+    def resume(self, request: Request, name: str) -> Response:
+        """End a drain. Needs Manage."""
+        return self.answer(set_drained(self.actor, self.find(), False))
+
+
+class HolderShape(Shape):
+    run = Whole(required=True)
+    job = Text(required=True)
+    units = Whole(required=True)
+
+
+class ResourceCalls(SecuredCalls):
+    kind = kinds.RESOURCES
+
+    @action(detail=True)
+    @call(query=PageQuery, answer=HolderShape, listed=True)
+    def holders(self, request: Request, name: str) -> Response:
+        """The runs that hold it, as far as you may see. `runs/?resource=NAME&status=Added` lists those that wait."""
+        resource = self.find()
+        require(self.actor, Right.INQUIRE, resource)
+        units = lanes_needing(resource)
+        runs = visible_runs(self.actor).filter(status=Status.PROCESSING, lane__in=units)
+        return self.page(
+            runs,
+            "-pk",
+            lambda some: [{"run": run.pk, "job": run.job_path, "units": units[run.lane_id]} for run in some],
+        )

@@ -1,0 +1,167 @@
+"""The calls that every kind of object has, and those for kinds with an ACL."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from core.acl import MAX_ACES, Ace, acl_of, grant, grants_on, read_acl, set_acl
+from core.actor import Actor
+from core.errors import NotFound
+from core.lock import writing
+from core.models import Right, User
+from core.names import fold, path_key
+from core.rights import holds, rights_of
+from jobs.catalog.references import references_to
+from queueconsole.api.calls import Calls, Own, SearchQuery, call
+from queueconsole.definitions.fields import Choice, NameOf, Text
+from queueconsole.definitions.kinds import Kind
+from queueconsole.definitions.records import records
+from queueconsole.definitions.saving import save, to_aces
+from queueconsole.definitions.shapes import AceShape
+from queueconsole.definitions.structures import Many, Shape
+
+ACL = Many(AceShape(), max_length=MAX_ACES)
+
+
+class ObjectCalls(Calls):
+    kind: Kind
+    lookup_url_kwarg = "name"
+    lookup_value_regex = "[^/]+"
+
+    @property
+    def shape(self) -> Shape:  # type: ignore[override]
+        return self.kind.shape
+
+    def visible(self) -> QuerySet[Any]:
+        if not self.kind.secured:
+            self.actor.require_superuser(f"manage {self.kind.section}")
+        return self.names.visible(self.kind.model)  # type: ignore[no-any-return]
+
+    def find(self) -> Any:
+        visible = self.visible()
+        if "name" in self.kwargs:
+            return self.names.find(self.kind.model, self.kwargs["name"])
+        if found := visible.filter(pk=self.kwargs["id"]).first():
+            return found
+        raise NotFound(f"There is no such {self.kind.name}.")
+
+    def answer(self, obj: Any, status: int = 200) -> Response:
+        return Response(records(self.names, self.kind, [obj], live=True)[0], status)
+
+    def saved(self, obj: Any) -> Any:
+        given = self.shape.read(self.request.data, partial=bool(obj), as_answered=True)
+        with writing():
+            return save(self.names, self.kind, obj, given)
+
+    @call(query=SearchQuery, listed=True)
+    def list(self, request: Request) -> Response:
+        """Those that you may see, by name. Without Inquire, a record holds only the name."""
+        rows, order = self.visible(), self.kind.order
+        if text := fold(self.query.get("search", "")):
+            rows = rows.filter(**{f"{order}__contains" if order == "key" else f"{order}__icontains": text})
+        if "path" in self.query:
+            rows = rows.filter(key=path_key(self.query["path"]))
+        if "folder" in self.query:
+            rows = rows.filter(key__startswith=path_key(self.query["folder"]).rstrip("/") + "/").exclude(key="/")
+        return self.page(rows, order, lambda objects: records(self.names, self.kind, objects, live=True))
+
+    @call(body=Own, status=201)
+    def create(self, request: Request) -> Response:
+        """Add one."""
+        self.visible()
+        return self.answer(self.saved(None), 201)
+
+    @call()
+    def retrieve(self, request: Request, **_: str) -> Response:
+        """Without Inquire, the record holds only the name."""
+        return self.answer(self.find())
+
+    @call(body=Own)
+    def partial_update(self, request: Request, **_: str) -> Response:
+        """Change the keys that you send, and leave the others."""
+        return self.answer(self.saved(self.find()))
+
+    @call(answer=None, status=204)
+    def destroy(self, request: Request, **_: str) -> Response:
+        """Refused with 409 while something uses it. History stays."""
+        assert self.kind.delete
+        self.kind.delete(self.actor, self.find())
+        return Response(status=204)
+
+
+class RightsQuery(Shape):
+    user = NameOf(User, help_text="Yourself by default. Another user needs Inquire or Control.")
+
+
+class GrantShape(AceShape):
+    through = Text(required=True, help_text="The object or folder that holds the entry, or `every KIND`.")
+
+
+class RightsShape(Shape):
+    user = Text(required=True)
+    rights = Many(Choice(Right.values), required=True)
+    entries = Many(GrantShape(), help_text="The entries that give them, if you may read the ACL.")
+
+
+class UseShape(Shape):
+    kind = Text(required=True)
+    name = Text(required=True)
+    how = Text(required=True)
+
+
+class SecuredCalls(ObjectCalls):
+    @action(detail=True)
+    @call(answer=ACL)
+    def acl(self, request: Request, **_: str) -> Response:
+        """The ACL. Needs Inquire or Control."""
+        return _aces(read_acl(self.actor, self.find()))
+
+    @acl.mapping.put
+    @call(body=ACL, answer=ACL)
+    def replace_acl(self, request: Request, **_: str) -> Response:
+        """Replace the ACL. Needs Control."""
+        return _aces(set_acl(self.actor, self.find(), to_aces(self.names.resolve(self.body))))
+
+    @acl.mapping.post
+    @call(body=AceShape(), answer=ACL)
+    def grant(self, request: Request, **_: str) -> Response:
+        """Add one entry's rights, and keep those already there. Needs Control."""
+        obj = self.find()
+        grant(self.actor, obj, *to_aces([self.names.resolve(self.body)]))
+        return _aces(acl_of(obj))
+
+    @action(detail=True)
+    @call(query=RightsQuery, answer=RightsShape)
+    def rights(self, request: Request, **_: str) -> Response:
+        """What a user may do here, and through which entries."""
+        obj = self.find()
+        user = self.names.resolve(self.query).get("user") or self.actor.user
+        answer = {"user": user.name}
+        if user != self.actor.user or not rights_of(self.actor, obj).isdisjoint({Right.INQUIRE, Right.CONTROL}):
+            grants = grants_on(self.actor, obj, user)
+            answer["entries"] = [{**each.ace.definition(), "through": self._source(each.source)} for each in grants]
+        held = rights_of(Actor(user), obj)
+        return Response({**answer, "rights": [right.value for right in Right if right in held]})
+
+    def _source(self, source: Any) -> str:
+        if source is None:
+            return f"every {self.kind.name}"
+        return str(source) if holds(self.actor, None, source) else "a folder above"
+
+    @action(detail=True)
+    @call(answer=UseShape, listed=True)
+    def references(self, request: Request, **_: str) -> Response:
+        """What uses it, as far as you may see, all on one page. Needs Inquire."""
+        uses = [
+            {"kind": use.users.model.kind(), "name": name, "how": use.how}
+            for use in references_to(self.actor, self.find())
+            for name in use.users.values_list(use.users.model.name_field, flat=True)
+        ]
+        return Response({"results": uses, "next": None})
+
+
+def _aces(aces: list[Ace]) -> Response:
+    return Response([ace.definition() for ace in aces])

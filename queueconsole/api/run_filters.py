@@ -1,0 +1,64 @@
+"""Which runs a list or a bulk action is about."""
+
+from datetime import UTC
+from typing import Any
+
+from django.db.models import QuerySet
+
+from agents.models import Agent
+from core.errors import Invalid, NotFound
+from core.models import User
+from jobs.models import Job, Run, Status
+from jobs.runs.access import visible_runs
+from jobs.runs.search import search_runs
+from queueconsole.api.calls import PageQuery
+from queueconsole.definitions.fields import Choice, Flag, NameOf, Text, Time, Whole
+from queueconsole.definitions.names import Name, Names
+from queueconsole.definitions.stored import lanes_needing
+from queueconsole.definitions.structures import Many, Shape
+from queues.models import Queue, Resource
+
+REMEMBERED = {"job": "job_path", "queue": "queue_name", "agent": "agent_name", "user": "user_name"}
+PLAIN = {"since": "added_at__gte", "until": "added_at__lt", "upstream": "upstream", "acknowledged": "acknowledged"}
+
+
+class RunFilterShape(Shape):
+    status = Many(Choice(Status.values))
+    job = NameOf(Job)
+    queue = NameOf(Queue)
+    agent = NameOf(Agent)
+    user = NameOf(User)
+    resource = NameOf(Resource, help_text="Runs that need it.")
+    upstream = Whole(help_text="Runs that follow, rerun or retry this one.")
+    acknowledged = Flag()
+    since = Time(help_text="Added at or after.")
+    until = Time(help_text="Added before.")
+    search = Text(max_length=200, help_text="Matches any column of the Queue Monitor, with times in UTC.")
+
+
+class RunQuery(RunFilterShape, PageQuery):
+    pass
+
+
+def matching_runs(names: Names, filters: dict[str, Any]) -> QuerySet[Run]:
+    visible = runs = visible_runs(names.actor)
+    for key in filters.keys() & REMEMBERED:
+        if filters[key]:
+            runs = runs.filter(**_named(names, visible, key, filters[key]))
+    runs = runs.filter(**{PLAIN[key]: filters[key] for key in filters.keys() & PLAIN if filters[key] is not None})
+    if statuses := filters.get("status"):
+        runs = runs.filter(status__in=statuses)
+    if resource := names.resolve({"resource": filters.get("resource")})["resource"]:
+        runs = runs.filter(lane__in=lanes_needing(resource))
+    return search_runs(runs, filters.get("search") or "", UTC)
+
+
+def _named(names: Names, visible: QuerySet[Run], key: str, name: Name) -> dict[str, Any]:
+    try:
+        return {key: names.find(name.model, name.text)}
+    except NotFound as missing:
+        # A run still shows the name of a job or queue that is deleted, or that its viewer may not see.
+        by_name = {f"{REMEMBERED[key]}__iexact": name.text.strip()}
+        if visible.filter(**by_name).exists():
+            return by_name
+        raise Invalid(missing.message, key) from None

@@ -1,0 +1,102 @@
+"""Runs as JSON holds them. Plain code, since a serializer's cost for each row would be most of a submission's."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from agents.models import Agent
+from core.actor import Actor
+from jobs.forecast.starts import expected_starts
+from jobs.models import Origin, Run, Status
+from jobs.runs.outlook import Outlook
+from jobs.runs.waiting import explain
+from queueconsole.definitions.fields import Choice, Duration, Flag, Text, Time, Whole, iso
+from queueconsole.definitions.structures import Many, Pairs, Shape
+
+CODES = ("queue_stopped", "queue_full", "held", "not_due", "resource", "no_agent", "agents_busy", "overlap", "after")
+_iso = lru_cache(maxsize=64)(iso)  # runs that were submitted together share their times
+
+
+class ReasonShape(Shape):
+    code = Choice(CODES, required=True)
+    message = Text(required=True)
+
+
+class RunShape(Shape):
+    id = Whole(required=True)
+    job = Text(required=True)
+    type = Text(required=True)
+    queue = Text(required=True, help_text="The one that it really used.")
+    agent = Text(required=True, allow_null=True, help_text="Where it went; null until it starts.")
+    engine = Whole(required=True, allow_null=True)
+    user = Text(required=True)
+    status = Choice(Status.values, required=True)
+    priority = Whole(required=True)
+    added_at = Time(required=True)
+    due_at = Time(required=True)
+    start_at = Time(required=True, allow_null=True, help_text="Null once that time has come.")
+    started_at = Time(required=True, allow_null=True)
+    finished_at = Time(required=True, allow_null=True)
+    wait_deadline = Time(required=True, allow_null=True)
+    job_timeout = Duration(required=True, allow_null=True)
+    exit_code = Whole(required=True, allow_null=True)
+    reason = Text()
+    variables = Pairs(Text(), required=True)
+    held = Flag(required=True)
+    stopping = Flag(required=True)
+    out_of_contact = Flag(required=True)
+    origin = Choice(Origin.values, required=True)
+    upstream = Whole(required=True, allow_null=True, help_text="The run that it follows, reruns or retries.")
+    attempt = Whole(required=True)
+    acknowledged = Flag(required=True)
+    treated_at = Time(required=True, allow_null=True, help_text="When it was treated as completed.")
+    waiting = Many(ReasonShape(), help_text="Only while Added. Empty if it is about to start.")
+    expected_start = Time(allow_null=True, help_text="Only while Added. Null if unknown.")
+
+
+def run_records(actor: Actor, runs: Sequence[Run]) -> list[dict[str, Any]]:
+    processing = [run for run in runs if run.status == Status.PROCESSING]
+    agents = Agent.objects.in_bulk({run.agent_id for run in processing}) if processing else {}
+    for run in processing:
+        run.agent = agents[run.agent_id]
+    shown = [_record(run) for run in runs]
+    if added := [run for run in runs if run.status == Status.ADDED]:
+        outlook = Outlook()
+        reasons, starts = explain(actor, added, outlook), expected_starts(added, outlook)
+        for record in shown:
+            if (pk := record["id"]) in reasons:
+                record["waiting"] = [{"code": each.code, "message": each.message} for each in reasons[pk]]
+                record["expected_start"] = _iso(starts.get(pk))
+    return shown
+
+
+def _record(run: Run) -> dict[str, Any]:
+    return {
+        "id": run.pk,
+        "job": run.job_path,
+        "type": run.type,
+        "queue": run.queue_name,
+        "agent": run.agent_name or None,
+        "engine": run.engine,
+        "user": run.user_name,
+        "status": run.status,
+        "priority": run.priority,
+        "added_at": _iso(run.added_at),
+        "due_at": _iso(run.due_at),
+        "start_at": _iso(run.not_before),
+        "started_at": _iso(run.started_at),
+        "finished_at": _iso(run.finished_at),
+        "wait_deadline": _iso(run.wait_deadline),
+        "job_timeout": run.job_timeout,
+        "exit_code": run.exit_code,
+        "reason": run.reason,
+        "variables": run.variables,
+        "held": run.held,
+        "stopping": run.stopping,
+        "out_of_contact": run.out_of_contact,
+        "origin": run.origin,
+        "upstream": run.upstream_id,
+        "attempt": run.attempt,
+        "acknowledged": run.acknowledged,
+        "treated_at": _iso(run.treated_at),
+    }

@@ -1,0 +1,208 @@
+"""Runs."""
+
+from typing import Any
+
+import msgspec
+from django.contrib.auth.models import Group
+from django.http import StreamingHttpResponse
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from core.errors import Forbidden
+from core.models import AuditEntry
+from jobs.models import Run
+from jobs.runs import actions, output
+from jobs.runs.access import find_readable, find_run, frozen_source
+from jobs.runs.submitting import rerun
+from queueconsole.api.calls import Calls, call
+from queueconsole.api.run_actions import BulkShape, RunChangeShape, act_on_many, change_run
+from queueconsole.api.run_filters import RunQuery, matching_runs
+from queueconsole.api.run_records import RunShape, run_records
+from queueconsole.api.submitting import SUBMISSIONS, submit_many, submit_one
+from queueconsole.definitions.fields import Flag, NameOf, Text, Time, Value, Whole, iso
+from queueconsole.definitions.structures import Many, Pairs, Shape
+
+
+class LogQuery(Shape):
+    offset = Whole(min_value=0, help_text="Leave out this many bytes: those that you already have.")
+
+
+class RerunShape(Shape):
+    chain = Flag(help_text="False runs this job only, and triggers nothing.")
+
+
+class NoteShape(Shape):
+    note = Text(required=True)
+
+
+class ShareShape(Shape):
+    groups = Many(NameOf(Group), required=True)
+
+
+class CountShape(Shape):
+    count = Whole(required=True)
+
+
+class EventShape(Shape):
+    at = Time(required=True)
+    event = Text(required=True)
+    by = Text(required=True, allow_null=True)
+    details = Value(required=True)
+
+
+class SourceShape(Shape):
+    type = Text(required=True)
+    source = Text()  # type: ignore[assignment]
+    url = Text()
+    method = Text()
+    headers = Pairs(Text())
+    body = Text()
+    env = Pairs(Text())
+    working_directory = Text()
+
+
+class RunCalls(Calls):
+    shape = RunShape.shared()
+
+    def answer(self, run: Run, status: int = 200) -> Response:
+        return Response(run_records(self.actor, [run])[0], status)
+
+    def after(self, act: Any, *arguments: Any) -> Response:
+        """Act on the run in the address, and answer it as it then is."""
+        pk = int(self.kwargs["id"])
+        act(self.actor, pk, *arguments)
+        return self.answer(Run.objects.get(pk=pk))
+
+    @call(query=RunQuery, listed=True)
+    def list(self, request: Request) -> Response:
+        """Those that you may see, newest first."""
+        return self.page(matching_runs(self.names, self.query), "-pk", lambda runs: run_records(self.actor, runs))
+
+    @call(body=SUBMISSIONS, status=201)
+    def create(self, request: Request) -> Response:
+        """Submit a job. A list of up to 10,000 is all or nothing, and answers a list."""
+        if isinstance(request.data, list):
+            return Response(run_records(self.actor, submit_many(self.names, request.data)), 201)
+        return self.answer(submit_one(self.names, request.data), 201)
+
+    @call()
+    def retrieve(self, request: Request, id: str) -> Response:
+        """One run."""
+        return self.answer(find_run(self.actor, int(id)))
+
+    @call(body=RunChangeShape())
+    def partial_update(self, request: Request, id: str) -> Response:
+        """Change an Added run's priority, queue or agent."""
+        find_run(self.actor, int(id))
+        return self.after(change_run, self.names.resolve(self.body))
+
+    @call(answer=None, status=204)
+    def destroy(self, request: Request, id: str) -> Response:
+        """An Added run becomes Deleted. Its record stays."""
+        actions.delete_runs(self.actor, int(id))
+        return Response(status=204)
+
+    @action(detail=True)
+    @call(query=LogQuery, answer=bytes)
+    def log(self, request: Request, id: str) -> StreamingHttpResponse:
+        """The output so far, byte for byte."""
+        run = find_readable(self.actor, int(id))
+        end = output.size(run.pk)
+        offset = min(self.query.get("offset") or 0, end)
+        headers = {"Content-Length": str(end - offset), "X-Content-Type-Options": "nosniff"}
+        pieces = output.stream(run.pk, offset, end)
+        return StreamingHttpResponse(pieces, content_type="text/plain; charset=utf-8", headers=headers)
+
+    @action(["post"], detail=True)
+    @call()
+    def stop(self, request: Request, id: str) -> Response:
+        """End a Processing run's processes. It stays Processing until they are gone."""
+        return self.after(actions.stop_runs)
+
+    @action(["post"], detail=True)
+    @call()
+    def hold(self, request: Request, id: str) -> Response:
+        """Keep an Added run from starting."""
+        return self.after(actions.set_runs_held, True)
+
+    @action(["post"], detail=True)
+    @call()
+    def release(self, request: Request, id: str) -> Response:
+        """Let a held run start."""
+        return self.after(actions.set_runs_held, False)
+
+    @action(["post"], detail=True)
+    @call(body=RerunShape(), status=201)
+    def rerun(self, request: Request, id: str) -> Response:
+        """A new run from the current definition, with this one's starting variables, queue and due time."""
+        return self.answer(rerun(self.actor, int(id), **self.body), 201)
+
+    @action(["post"], detail=True)
+    @call()
+    def abandon(self, request: Request, id: str) -> Response:
+        """Give up on a run whose agent is out of contact. It becomes Failed."""
+        return self.after(actions.abandon_runs)
+
+    @action(["post"], detail=True)
+    @call()
+    def acknowledge(self, request: Request, id: str) -> Response:
+        """Take a failure or timeout off the monitor's banner."""
+        return self.after(actions.acknowledge_runs)
+
+    @action(["post"], detail=True, url_path="treat-as-completed")
+    @call(body=NoteShape())
+    def treat_as_completed(self, request: Request, id: str) -> Response:
+        """A failed run keeps its status, but fires its success triggers and satisfies `after`."""
+        find_run(self.actor, int(id))
+        return self.after(actions.treat_as_completed, self.body["note"])
+
+    @action(detail=True)
+    @call(answer=ShareShape)
+    def share(self, request: Request, id: str) -> Response:
+        """The groups that may view the run."""
+        shares = find_run(self.actor, int(id)).shares
+        return Response({"groups": sorted(shares.values_list("group__name", flat=True))})
+
+    @share.mapping.post
+    @call(body=ShareShape())
+    def set_share(self, request: Request, id: str) -> Response:
+        """Exactly these groups may view the run."""
+        find_run(self.actor, int(id))
+        return self.after(actions.share_runs, self.names.resolve(self.body)["groups"])
+
+    @action(["post"], detail=True)
+    @call(body=Pairs(Text()))
+    def variables(self, request: Request, id: str) -> Response:
+        """Set variables of a run. Only that run's own token may."""
+        return self.answer(actions.set_variables(self.actor, int(id), self.body))
+
+    @action(detail=True)
+    @call(answer=EventShape, listed=True)
+    def events(self, request: Request, id: str) -> Response:
+        """What happened to the run, oldest first, all on one page."""
+        run = find_run(self.actor, int(id))
+        acts = AuditEntry.objects.filter(kind="run", object_id=run.pk).order_by("pk")
+        events = [
+            (run.added_at, "added", run.user_name, {"origin": run.origin}),
+            (run.started_at, "started", None, {"agent": run.agent_name}),
+            *acts.values_list("at", "action", "actor", "after"),
+            (run.finished_at, "finished", None, {"status": run.status}),
+        ]
+        happened = [{"at": iso(at), "event": what, "by": by, "details": more} for at, what, by, more in events if at]
+        return Response({"results": sorted(happened, key=lambda event: str(event["at"])), "next": None})
+
+    @action(detail=True)
+    @call(answer=SourceShape)
+    def source(self, request: Request, id: str) -> Response:
+        """What the run executes, as it was frozen. Needs Inquire on the job that defines it."""
+        if not (frozen := frozen_source(self.actor, find_run(self.actor, int(id)))):
+            raise Forbidden("A run's source needs Inquire on the job that defines it.")
+        code = msgspec.structs.asdict(frozen.request) if frozen.request else {"source": frozen.source}
+        return Response({"type": frozen.type, **code, "env": frozen.env, "working_directory": frozen.working_directory})
+
+    @action(["post"], detail=False)
+    @call(body=BulkShape(), answer=CountShape)
+    def bulk(self, request: Request) -> Response:
+        """Act on many runs. Those that you may not act on, or whose status does not fit, are left out of the count."""
+        return Response({"count": act_on_many(self.names, self.body)})

@@ -1,0 +1,108 @@
+"""The OpenAPI schema and its page, made from what each call declares."""
+
+from typing import Any
+
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.generators import SchemaGenerator
+from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter
+from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
+
+from queueconsole.api.calls import Calls, Nothing, Own
+from queueconsole.api.submitting import SUBMISSIONS
+from queueconsole.definitions.fields import Duration, Text, Value
+from queueconsole.definitions.structures import Many, Pairs, Shape
+
+
+class RefusalShape(Shape):
+    detail = Text(required=True, help_text="One line for a person.")
+    errors = Pairs(Many(Text()), required=True, help_text="Messages by field, or by place.")  # type: ignore[assignment]
+
+
+class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = "queueconsole.api.auth.BearerAuthentication"
+    name = "token"
+
+    def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
+
+
+class DeclaredSchema(AutoSchema):
+    view: Any
+
+    def get_operation_id(self) -> str:
+        return f"{self.get_tags()[0]}_{self.view.action}"
+
+    def get_tags(self) -> list[str]:
+        return [self.path.removeprefix("/api/v1/").partition("/")[0]]
+
+    def _is_list_view(self, serializer: Any = None) -> bool:
+        return False
+
+    def get_serializer_name(self, serializer: Any, direction: Any) -> str:
+        return type(serializer).__name__.removesuffix("Shape")
+
+    def get_override_parameters(self) -> list[Any]:
+        types = {"id": int, "name": str}
+        in_path = [OpenApiParameter(name, types[name], "path") for name in types if f"{{{name}}}" in self.path]
+        return [*in_path, self.view.declared.query()]
+
+    def get_request_serializer(self) -> Any:
+        body = self.view.declared.body
+        if body is Nothing:
+            return None
+        if body is Own or isinstance(body, Shape):
+            return type(self.view.shape if body is Own else body)()
+        if body is SUBMISSIONS:
+            return {"application/json": _one_or_many(self._schema(body.child, "request"))}
+        return {"application/json": self._schema(body, "request")}
+
+    def get_response_serializers(self) -> Any:
+        declared = self.view.declared
+        refusal = {"4XX": RefusalShape}
+        if declared.answer is bytes:
+            return {(200, "text/plain"): OpenApiTypes.BINARY, **refusal}
+        if declared.answer is None:
+            return {declared.status: None, **refusal}
+        answer = self.view.shape if declared.answer is Own else declared.answer
+        schema = self._schema(answer() if isinstance(answer, type) else answer, "response")
+        if declared.listed:
+            page = {"results": {"type": "array", "items": schema}, "next": {"type": "string", "nullable": True}}
+            schema = {"type": "object", "properties": page, "required": list(page)}
+        return {declared.status: _one_or_many(schema) if declared.body is SUBMISSIONS else schema, **refusal}
+
+    def _schema(self, field: Any, direction: Any) -> Any:
+        if isinstance(field, Shape):
+            return self.resolve_serializer(type(field)(), direction).ref
+        return self._map_serializer_field(field, direction)
+
+    def _map_serializer_field(self, field: Any, direction: Any, bypass_extensions: bool = False) -> Any:
+        if isinstance(field, Duration):
+            seconds = {"type": "integer", "description": "Seconds.", "nullable": field.allow_null}
+            text = {"type": "string", "example": "10m"}
+            return {"anyOf": [seconds, text]} if direction == "request" else seconds
+        if type(field) is Value:
+            return {}
+        return super()._map_serializer_field(field, direction, bypass_extensions)  # type: ignore[no-untyped-call]
+
+
+def _one_or_many(schema: Any) -> dict[str, Any]:
+    return {"oneOf": [schema, {"type": "array", "items": schema, "maxItems": SUBMISSIONS.max_length}]}
+
+
+class Generator(SchemaGenerator):
+    def create_view(self, callback: Any, method: str, request: Any = None) -> Any:
+        view = super().create_view(callback, method, request)  # type: ignore[no-untyped-call]
+        if isinstance(view, Calls):
+            view.schema = DeclaredSchema()
+        return view
+
+
+class SchemaView(SpectacularJSONAPIView):
+    generator_class = Generator
+    custom_settings = {"COMPONENT_NO_READ_ONLY_REQUIRED": True, "POSTPROCESSING_HOOKS": []}
+
+
+class DocsView(SpectacularSwaggerSplitView):
+    url_name = "api:schema"

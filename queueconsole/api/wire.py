@@ -1,0 +1,56 @@
+"""JSON in and out."""
+
+import json
+from typing import Any
+
+import msgspec
+from django.conf import settings
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.parsers import BaseParser
+from rest_framework.renderers import BaseRenderer
+
+from core.errors import Invalid
+from queueconsole.api.errors import TooLarge
+
+
+def _distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Or the last of two equal keys would quietly win."""
+    if len(mapping := dict(pairs)) < len(pairs):
+        seen: set[str] = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise Invalid("This key is given twice.", key[:200])
+            seen.add(key)
+    return mapping
+
+
+class Parser(BaseParser):
+    media_type = "application/json"
+
+    def parse(self, stream: Any, media_type: Any = None, parser_context: Any = None) -> Any:
+        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        if len(body := stream.read(limit + 1)) > limit:
+            raise TooLarge(f"A request has at most {limit >> 20} MiB.")
+        try:
+            # A fraction stays as it was written, so that 1.10 as a variable's value is not 1.1.
+            return json.loads(body, object_pairs_hook=_distinct, parse_float=str) if body.strip() else {}
+        except RecursionError:
+            raise Invalid("The JSON is nested too deeply.") from None
+        except ValueError as error:
+            raise Invalid(f"The body is not valid JSON: {str(error).partition(';')[0]}.") from None
+
+
+class Renderer(BaseRenderer):
+    media_type = "application/json"
+    format = "json"
+    charset = None
+
+    def render(self, data: Any, accepted_media_type: Any = None, renderer_context: Any = None) -> bytes:
+        return b"" if data is None else msgspec.json.encode(data)
+
+
+class OnlyJson(DefaultContentNegotiation):
+    """Each call has one type of answer, so `Accept` has nothing to choose."""
+
+    def select_renderer(self, request: Any, renderers: Any, format_suffix: Any = None) -> Any:
+        return renderers[0], renderers[0].media_type

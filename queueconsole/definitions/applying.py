@@ -1,0 +1,142 @@
+"""Creates and updates what a definitions file says, all or nothing."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from core.actor import Actor
+from core.errors import Invalid
+from core.lock import writing
+from core.models import ConsoleSettings, Right
+from core.rights import lookup
+from queueconsole.definitions.changes import ChangeLog
+from queueconsole.definitions.faults import within
+from queueconsole.definitions.kinds import FOLDERS, JOBS, KINDS, QUEUES, SETTINGS, Kind
+from queueconsole.definitions.names import Name, Names, key_of
+from queueconsole.definitions.records import Record, holding
+from queueconsole.definitions.saving import save
+from queueconsole.definitions.structures import Many, Shape
+
+MAX_OBJECTS = 50_000  # of one kind
+AT_CREATION = ("started", "held", "drained")  # so that a deployment never undoes what an operator did
+LINKS = ("members", "after", "triggers")  # may name what the file defines further down
+
+
+class DefinitionsShape(Shape):
+    def get_fields(self) -> dict[str, Any]:
+        sections = {kind.section: Many(kind.shape_class(), max_length=MAX_OBJECTS) for kind in KINDS}
+        return {SETTINGS.section: SETTINGS.shape_class(), **sections}
+
+
+@dataclass
+class Entry:
+    place: str
+    values: dict[str, Any]
+    obj: Any = None
+
+
+class _DryRun(Exception):
+    """Leaves the transaction, which undoes it."""
+
+
+def apply_definitions(actor: Actor, data: dict[str, Any], dry_run: bool = False) -> list[dict[str, Any]]:
+    """Returns what changed, or with `dry_run` what would."""
+    sections = DefinitionsShape.shared().read(data)
+    try:
+        with writing() as turn:
+            log = _Application(actor).run(sections)
+            turn.check()
+            changes = log.changes()
+            if dry_run:
+                raise _DryRun
+    except _DryRun:
+        actor.proven.clear()
+    return changes
+
+
+class _Application:
+    def __init__(self, actor: Actor) -> None:
+        self.actor, self.names, self.log = actor, Names(actor), ChangeLog(actor)
+
+    def run(self, sections: dict[str, Any]) -> ChangeLog:
+        if settings := sections.get(SETTINGS.section):
+            self.log.note(self.names, SETTINGS, [ConsoleSettings.load()])
+            self._save(SETTINGS, Entry(SETTINGS.section, settings))
+        postponed = []
+        for kind in KINDS:
+            entries = [Entry(f"{kind.section}[{n}]", each) for n, each in enumerate(sections.get(kind.section, ()))]
+            if entries:
+                self._match(kind, entries)
+                postponed += [(kind, rest) for entry in _in_order(kind, entries) if (rest := self._apply(kind, entry))]
+        for kind, rest in postponed:
+            self._save(kind, rest)
+        return self.log
+
+    def _match(self, kind: Kind, entries: list[Entry]) -> None:
+        """Find each entry's object, and keep of the entry only what may change it."""
+        existing = self.names.load(kind.model, (entry.values[kind.name_key] for entry in entries))
+        places: dict[str | int, str] = {}
+        for entry in entries:
+            name, label = entry.values[kind.name_key], entry.values.get("label")
+            key = key_of(kind.model, name)
+            entry.obj = existing.get(key)
+            if label or (kind is QUEUES and not entry.obj):
+                entry.obj = lookup(self.actor, kind.model, label or name)
+            if (first := places.setdefault(entry.obj.pk if entry.obj else key, entry.place)) != entry.place:
+                message = f"The {kind.name} “{name[:200]}” is already defined at {first}."
+                raise Invalid(message, f"{entry.place}.{kind.name_key}")
+        found = [entry for entry in entries if entry.obj]
+        objects = [entry.obj for entry in found]
+        self.log.note(Names(self.actor), kind, objects)
+        changeable = holding(self.actor, kind, objects, Right.CHANGE)
+        for entry in found:
+            fixed = AT_CREATION if entry.values.get("label") else (*AT_CREATION, kind.name_key)
+            known = self.log.before[kind][entry.obj.pk] if entry.obj.pk in changeable else {}
+            entry.values = {
+                key: value
+                for key, value in entry.values.items()
+                if key not in fixed and not self._as_it_is(kind, key, value, known)
+            }
+
+    def _as_it_is(self, kind: Kind, key: str, value: Any, known: Record) -> bool:
+        """Most of a file is unchanged on most days, and need not go through the use cases."""
+        # A member list can be changed by an entry further on, so how it is now says nothing.
+        if key not in known or key in ("members", "groups"):
+            return False
+        return bool(known[key] == (None if value is None else kind.shape.by_key[key].show(value, self.names)))
+
+    def _apply(self, kind: Kind, entry: Entry) -> Entry | None:
+        """Returns what must wait until all the other objects exist."""
+        values = entry.values
+        waiting = [key for key in LINKS if not all(map(self.names.knows, _names_in(values.get(key))))]
+        rest = {key: values.pop(key) for key in (*waiting, "acl") if waiting and key in values}
+        if values or not (entry.obj and kind.secured):
+            self._save(kind, entry)
+        return Entry(entry.place, rest, entry.obj) if rest else None
+
+    def _save(self, kind: Kind, entry: Entry) -> None:
+        with within(entry.place):
+            entry.obj = save(self.names, kind, entry.obj, entry.values)
+        if kind is not SETTINGS:
+            self.names.remember(entry.obj)
+
+
+def _names_in(links: list[Any] | None) -> list[Name]:
+    return [each if isinstance(each, Name) else each["run"] for each in links or ()]
+
+
+def _in_order(kind: Kind, entries: list[Entry]) -> list[Entry]:
+    if kind is FOLDERS:  # from the top down, since each passes its settings and ACL on
+        return sorted(entries, key=lambda entry: _key(entry).rstrip("/").count("/"))
+    if kind is JOBS:
+        return sorted(entries, key=_job_rank)
+    return sorted(entries, key=lambda entry: "label" not in entry.values)  # a rename may free a name
+
+
+def _key(entry: Entry) -> str:
+    return str(entry.obj.key) if entry.obj else key_of(FOLDERS.model, entry.values["path"])
+
+
+def _job_rank(entry: Entry) -> tuple[int, bool]:
+    """Targets come before their references, and override queue names make their queues before others use them."""
+    stage = 0 if not entry.values.get("reference") else 1 if entry.obj and entry.obj.reference_id else 2
+    return stage, not entry.values.get("override_queue_name")

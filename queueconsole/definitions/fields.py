@@ -1,0 +1,157 @@
+"""Single values. A YAML file sends each as text and a JSON client as itself, so every field reads both."""
+
+import math
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from rest_framework import serializers
+
+from core.durations import parse_duration
+from core.editing import check_text
+from core.errors import Invalid
+from core.rights import suggestion
+from queueconsole.definitions.names import Name, Names
+
+MAX_WHOLE = 2**63 - 1
+MAX_NAME_TEXT = 2000
+TRUTH = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
+_WHOLE = re.compile(r"([-+]?[0-9]{1,19})(?:\.0*)?")
+
+
+def iso(time: datetime | None) -> str | None:
+    return time.astimezone(UTC).isoformat(timespec="microseconds")[:-6] + "Z" if time else None
+
+
+def scalar_text(given: Any, wanted: str) -> str:
+    if isinstance(given, str):
+        return given
+    if not isinstance(given, int | float) or (isinstance(given, float) and not math.isfinite(given)):
+        raise Invalid(f"Give {wanted}.")
+    return str(given).lower()
+
+
+class Value(serializers.Field):  # type: ignore[type-arg]
+    """Fields keep nothing of a request, so one instance serves all. They are optional unless they say otherwise."""
+
+    def __init__(self, *args: Any, required: bool = False, **options: Any) -> None:
+        super().__init__(*args, required=required, **options)
+
+    def run_validation(self, data: Any = None) -> Any:
+        if data is None or (isinstance(data, str) and not data.strip() and not isinstance(self, Text)):
+            if self.required:
+                raise Invalid("This cannot be empty.")
+            return self.nothing()
+        return self.to_internal_value(data)
+
+    def nothing(self) -> Any:
+        """What null stands for. Use cases take None as "back to the default"."""
+        return None
+
+    def show(self, value: Any, names: Names) -> Any:
+        """A stored value, or one that was read, as JSON holds it."""
+        return value
+
+    def brief(self, shown: Any) -> Any:
+        """Without the defaults inside it."""
+        return shown
+
+
+class Text(Value, serializers.CharField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_blank=not options.get("required"), **options)
+
+    def to_internal_value(self, data: Any) -> Any:
+        text = scalar_text(data, "text")
+        check_text(text, "")
+        if self.required and not text.strip():
+            raise Invalid("This cannot be empty.")
+        if self.max_length and len(text) > self.max_length:
+            raise Invalid(f"Give at most {self.max_length:,} characters.")
+        return text
+
+
+class Whole(Value, serializers.IntegerField):
+    def to_internal_value(self, data: Any) -> Any:
+        text = scalar_text(data, "a whole number").strip()
+        if not (match := _WHOLE.fullmatch(text)) or abs(number := int(match[1])) > MAX_WHOLE:
+            raise Invalid(f"“{text[:40]}” is not a whole number, or is far too large.")
+        if self.min_value is not None and number < self.min_value:
+            raise Invalid(f"Give at least {self.min_value:,}.")
+        if self.max_value is not None and number > self.max_value:
+            raise Invalid(f"Give at most {self.max_value:,}.")
+        return number
+
+
+class Number(Value, serializers.FloatField):
+    def to_internal_value(self, data: Any) -> Any:
+        text = scalar_text(data, "a number")
+        with suppress(ValueError):
+            if math.isfinite(number := float(text)):
+                return number
+        raise Invalid(f"“{text[:40]}” is not a number.")
+
+
+class Flag(Value, serializers.BooleanField):
+    def nothing(self) -> Any:
+        raise Invalid("Give true or false.")
+
+    def to_internal_value(self, data: Any) -> Any:
+        truth = TRUTH.get(scalar_text(data, "true or false").strip().lower())
+        return self.nothing() if truth is None else truth
+
+
+class Duration(Value):
+    def to_internal_value(self, data: Any) -> Any:
+        return parse_duration(scalar_text(data, "seconds, or text such as 90s, 10m or 2h"))
+
+
+class Time(Value, serializers.DateTimeField):
+    """Without an offset it is in UTC, unless `local` leaves that to a time zone given beside it."""
+
+    def __init__(self, local: bool = False, **options: Any) -> None:
+        super().__init__(**options)
+        self.local = local
+
+    def to_internal_value(self, value: Any) -> Any:
+        text = scalar_text(value, "a time such as 2027-01-18T17:00Z").strip()
+        try:
+            time = datetime.fromisoformat(text.upper())
+        except ValueError:
+            raise Invalid(f"“{text[:40]}” is not a time such as 2027-01-18T17:00Z.") from None
+        if not 1970 <= time.year < 3000:
+            raise Invalid("Give a time between the years 1970 and 2999.")
+        return time if time.tzinfo or self.local else time.replace(tzinfo=UTC)
+
+    def show(self, value: Any, names: Names) -> Any:
+        return iso(value) if value.tzinfo else value.isoformat()
+
+
+class Choice(Value, serializers.ChoiceField):
+    def __init__(self, choices: Iterable[str], **options: Any) -> None:
+        super().__init__(list(choices), **options)
+        self.spelling = {choice.lower(): choice for choice in self.choices}
+
+    def to_internal_value(self, data: Any) -> Any:
+        text = scalar_text(data, "one word").strip()
+        if choice := self.spelling.get(text.lower()):
+            return choice
+        hint = suggestion(text, self.choices) or f" Use one of {', '.join(self.choices)}."
+        raise Invalid(f"“{text[:40]}” is not a choice here.{hint}")
+
+
+class NameOf(Text):
+    """Another object, by its name or path. It is stored as that object's id."""
+
+    def __init__(self, model: Any, **options: Any) -> None:
+        super().__init__(max_length=MAX_NAME_TEXT, **options)
+        self.model = model
+
+    def to_internal_value(self, data: Any) -> Any:
+        text = super().to_internal_value(data)
+        return Name(self.model, text) if text.strip() else None
+
+    def show(self, value: Any, names: Names) -> Any:
+        return value.text if isinstance(value, Name) else names.name_of(self.model, value)

@@ -1,0 +1,116 @@
+"""The keys of folders and jobs, and of their parts."""
+
+from typing import Any
+
+from django.db.models import Model
+
+from agents.models import Agent
+from core.models import Credential
+from jobs.models import AlertRule, Calendar, Destination, Job, JobType, Overlap, Schedule, Trigger
+from queueconsole.definitions.fields import Choice, Duration, Flag, NameOf, Number, Text, Time, Whole
+from queueconsole.definitions.names import Names
+from queueconsole.definitions.shapes import SecuredShape
+from queueconsole.definitions.structures import Many, Pairs, Shape
+from queues.models import Queue, Resource
+
+
+def _defaults(blank: Model, *keys: str, prefix: str = "") -> dict[str, Any]:
+    return {key: getattr(blank, prefix + key) for key in keys}
+
+
+class ScheduleShape(Shape):
+    cron = Text()
+    at = Time(local=True, allow_null=True, help_text="One time, in place of cron. Without an offset, in time_zone.")
+    time_zone = Text()
+    calendar = NameOf(Calendar, allow_null=True)
+    non_working_day = Choice(Schedule.NonWorkingDay.values)
+    working_day = Whole(allow_null=True, help_text="The month's nth working day; -1 is the last.")
+    missed = Choice(Schedule.Missed.values)
+
+    defaults = _defaults(Schedule(), "cron", "at", "time_zone", "calendar", "non_working_day", "working_day", "missed")
+
+
+class TriggerShape(Shape):
+    when = Choice(Trigger.When.values)
+    run = NameOf(Job, required=True)
+
+    defaults = {"when": Trigger.When.SUCCESS.value}
+
+    def brief(self, shown: Any) -> Any:
+        return shown
+
+
+class RetriesShape(Shape):
+    count = Whole(required=True)
+    delay = Duration()
+    backoff = Number(help_text="Each delay is this many times the one before.")
+
+    defaults = _defaults(Job(), "count", "delay", "backoff", prefix="retry_")
+
+    def nothing(self) -> Any:
+        return dict(self.defaults)
+
+    def brief(self, shown: Any) -> Any:
+        return {"count": shown["count"], **super().brief(shown)}
+
+
+class AlertShape(Shape):
+    when = Many(Choice(AlertRule.When.values))
+    to = NameOf(Destination, required=True)
+
+    defaults = {"when": [AlertRule.When.FAILURE.value]}
+
+    def brief(self, shown: Any) -> Any:
+        return shown
+
+
+class DeadlineShape(Shape):
+    at = Text(required=True, help_text="A time of day, such as 06:00.")
+    time_zone = Text()
+
+    defaults = {"time_zone": "UTC"}
+
+
+class OverrideName(Text):
+    """It may name a queue that saving will make, so it stays text. It is stored as that queue's id."""
+
+    def show(self, value: Any, names: Names) -> Any:
+        return names.name_of(Queue, value) if isinstance(value, int) else value or None
+
+
+class FolderShape(SecuredShape):
+    id = Whole(read_only=True)
+    path = Text(required=True)
+    queue = NameOf(Queue, allow_null=True)
+    agent = NameOf(Agent, allow_null=True)
+    resources = Pairs(Whole(required=True), of=Resource)
+    wait_timeout = Duration(allow_null=True)
+    job_timeout = Duration(allow_null=True)
+    working_directory = Text()
+    alerts = Many(AlertShape())
+    deadline = DeadlineShape(allow_null=True)
+
+
+class JobShape(FolderShape):
+    held = Flag(help_text="Needs Manage.")
+    reference = NameOf(Job, allow_null=True)
+    type = Choice(JobType.values)
+    source = Text()  # type: ignore[assignment]
+    url = Text()
+    method = Text()
+    headers = Pairs(Text())
+    body = Text()
+    env = Pairs(Text())
+    execute_as = NameOf(Credential, allow_null=True)
+    override_queue_name = OverrideName(allow_null=True)
+    associations = Many(NameOf(Queue), unordered=True)
+    priority = Whole()
+    variables = Pairs(Text())
+    set_variables = Pairs(Text())
+    overlap = Choice(Overlap.values, allow_null=True, help_text="Null: wait if it has a schedule, otherwise allow.")
+    retries = RetriesShape()
+    schedules = Many(ScheduleShape(), whole=True)
+    triggers = Many(TriggerShape())
+    after = Many(NameOf(Job), unordered=True)
+    after_window = Duration(allow_null=True)
+    next_at = Time(read_only=True, allow_null=True, help_text="Its next scheduled time.")

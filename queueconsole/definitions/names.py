@@ -1,0 +1,121 @@
+"""From names to objects and back, as far as the actor may see."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from django.contrib.auth.models import Group
+
+from core import accounts, rights, sql
+from core.actor import SCHEDULER, Actor
+from core.errors import Invalid, NotFound
+from core.models import Secured, User
+from core.names import fold
+from jobs.alerts.editing import find_destination
+from jobs.models import Destination
+from queueconsole.definitions.faults import within
+from queues.models import RUNTIME, Queue
+
+
+@dataclass(frozen=True)
+class Name:
+    """A name in the input. It is looked up later, because the same file may yet make the object."""
+
+    model: Any
+    text: str
+
+
+class Hidden(Exception):
+    """The value names something that the actor may not see."""
+
+
+def name_column(model: Any) -> str:
+    return "username" if model is User else getattr(model, "name_field", "name")
+
+
+def key_of(model: Any, text: str) -> str:
+    return rights.key_of(model, text) if issubclass(model, Secured) else fold(text)
+
+
+class Names:
+    """Remembers what it has found, so it lives for one request."""
+
+    def __init__(self, actor: Actor) -> None:
+        self.actor = actor
+        self._found: dict[tuple[Any, str], Any] = {}
+        self._visible: dict[Any, dict[int, str]] = {}
+
+    def visible(self, model: Any) -> Any:
+        """Users, groups and destinations have no ACL, and anyone who edits may name them."""
+        return model.objects.restrict(self.actor) if issubclass(model, Secured) else model.objects.all()
+
+    def load(self, model: Any, texts: Iterable[str]) -> dict[str, Any]:
+        """The objects that have these names, by key, in a few queries."""
+        keys = {key_of(model, text) for text in set(texts)}
+        if model is Group:
+            rows = [(fold(group.name), group) for group in Group.objects.all()]
+        else:
+            rows = [(obj.key, obj) for some in sql.batches(keys) for obj in self.visible(model).filter(key__in=some)]
+        self._found.update(((model, key), obj) for key, obj in rows)
+        return {key: obj for key, obj in rows if key in keys}
+
+    def remember(self, obj: Any) -> None:
+        model = type(obj)
+        self._found[model, key_of(model, getattr(obj, name_column(model)))] = obj
+
+    def knows(self, name: Name) -> bool:
+        return (name.model, key_of(name.model, name.text)) in self._found
+
+    def find(self, model: Any, text: str) -> Any:
+        """Refuses with NotFound, and the nearest match."""
+        key = model, key_of(model, text)
+        if key not in self._found:
+            self._found[key] = self._fetch(model, text)
+        return self._found[key]
+
+    def _fetch(self, model: Any, text: str) -> Any:
+        if model is User:
+            return accounts.find_user(text)
+        if model is Group:
+            return accounts.find_group(text)
+        if model is Destination:
+            return find_destination(text)
+        return rights.find(self.actor, model, text)
+
+    def resolve(self, value: Any) -> Any:
+        """The same value, with objects in place of names."""
+        if isinstance(value, Name):
+            try:
+                return self.find(value.model, value.text)
+            except NotFound as missing:
+                if queue := self._runtime_queue(value):
+                    return queue
+                raise Invalid(missing.message) from None
+        if isinstance(value, list):
+            return [self._resolve_at(index, item) for index, item in enumerate(value)]
+        if isinstance(value, dict):
+            pairs = [(key.text if isinstance(key, Name) else key, key, item) for key, item in value.items()]
+            return {self._resolve_at(step, key): self._resolve_at(step, item) for step, key, item in pairs}
+        return value
+
+    def _resolve_at(self, step: str | int, value: Any) -> Any:
+        if not isinstance(value, Name | list | dict):
+            return value
+        with within(step):
+            return self.resolve(value)
+
+    def _runtime_queue(self, name: Name) -> Queue | None:
+        """Using it needs no right, so naming it needs none."""
+        queue = rights.lookup(SCHEDULER, Queue, name.text) if name.model is Queue else None
+        return queue if queue and queue.is_runtime else None
+
+    def name_of(self, model: Any, pk: int) -> str:
+        if model not in self._visible:
+            visible = self.visible(model)
+            if model is Queue:
+                visible |= Queue.objects.filter(label=RUNTIME)
+            self._visible[model] = dict(visible.values_list("pk", name_column(model)))
+        try:
+            return self._visible[model][pk]
+        except KeyError:
+            raise Hidden from None

@@ -1,0 +1,52 @@
+"""Hands what a shape has read to the use cases."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from agents.editing import set_drained
+from core.acl import Ace, set_acl
+from core.actor import Actor
+from core.errors import Invalid, Refusal
+from core.models import Right
+from core.rights import holds
+from jobs.catalog.jobs import PARTS
+from queueconsole.definitions.kinds import Kind
+from queueconsole.definitions.names import Names
+from queueconsole.definitions.stored import LABELS
+
+
+def to_aces(entries: Iterable[dict[str, Any]]) -> list[Ace]:
+    return [Ace(each.get("user") or each["group"], frozenset(map(Right, each["rights"]))) for each in entries]
+
+
+def save(names: Names, kind: Kind, obj: Any, given: dict[str, Any]) -> Any:
+    """Add (`obj` is None) or change one object. Call it inside `writing()`: it may be several use cases."""
+    actor, changes = names.actor, names.resolve(given)
+    acl, drained, version = (changes.pop(key, None) for key in ("acl", "drained", "version"))
+    if changes.pop("label", None) not in (None, LABELS.get(getattr(obj, "label", ""))):
+        raise Invalid("Only the built-in queues have a label, and each keeps its own.", "label")
+    changes |= {f"retry_{key}": value for key, value in changes.pop("retries", {}).items()}
+    if obj and not actor.is_superuser:
+        _keep_hidden(actor, obj, changes)
+    try:
+        if changes or not obj or not kind.secured:
+            obj = kind.save(actor, obj, changes, *(() if version is None else (version,)))
+    except Refusal as refusal:
+        refusal.field = {"username": "name"}.get(refusal.field, refusal.field.replace("retry_", "retries."))
+        raise
+    if drained is not None:
+        obj = set_drained(actor, obj, drained)
+    if acl is not None:
+        set_acl(actor, obj, to_aces(acl))
+    return obj
+
+
+def _keep_hidden(actor: Actor, obj: Any, changes: dict[str, Any]) -> None:
+    """Records leave out the members that the actor may not see, so sending a record back must not remove them."""
+    for key in changes.keys() & {"agents", "associations", "after"}:
+        changes[key] += [member for member in getattr(obj, key).all() if not holds(actor, None, member)]
+    if "triggers" in changes:
+        changes["triggers"] += [each for each in PARTS["triggers"].read(obj) if not holds(actor, None, each["run"])]
+    if "resources" in changes:
+        needs = PARTS["resources"].read(obj)
+        changes["resources"] |= {resource: needs[resource] for resource in needs if not holds(actor, None, resource)}

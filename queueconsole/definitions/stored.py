@@ -1,0 +1,118 @@
+"""Reads the values that are not plain columns, for many objects in a fixed number of queries.
+
+Each function takes objects and gives, for each key of their shape, a function from an object to its stored value.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from django.contrib.auth.models import Group
+from django.db.models import Count, Min
+
+from core.models import User
+from jobs.models import UNFINISHED, After, AlertRule, Association, Deadline, Lane, Need, Run, Schedule, Status, Trigger
+from queueconsole.definitions.job_shapes import AlertShape, DeadlineShape, ScheduleShape
+from queues.models import DEFAULT, RUNTIME, PoolMember
+
+Readers = dict[str, Callable[[Any], Any]]
+LABELS = {DEFAULT: "Default", RUNTIME: "RuntimeQueue"}
+
+
+def _rows(model: Any, owner: str, objects: Sequence[Any], *columns: str) -> Any:
+    return model.objects.filter(**{f"{owner}__in": [obj.pk for obj in objects]}).values_list(owner, *columns)
+
+
+def _lists(rows: Iterable[tuple[Any, ...]], keys: Iterable[str] = ()) -> Callable[[Any], list[Any]]:
+    """Groups rows by their first column. The rest is one value, or a mapping with these keys."""
+    groups, keys = defaultdict(list), list(keys)
+    for pk, *rest in rows:
+        groups[pk].append(dict(zip(keys, rest, strict=True)) if keys else rest[0])
+    return lambda obj: groups.get(obj.pk, [])
+
+
+def _parts(model: Any, owner: str, objects: Sequence[Any], keys: Iterable[str]) -> Callable[[Any], list[Any]]:
+    return _lists(_rows(model, owner, objects, *keys), keys)
+
+
+def nothing(objects: Sequence[Any]) -> Readers:
+    return {}
+
+
+def of_users(users: Sequence[Any]) -> Readers:
+    return {
+        "groups": _lists(_rows(User.groups.through, "user", users, "group")),
+        "privileges": _lists(_rows(User.user_permissions.through, "user", users, "permission__codename")),
+    }
+
+
+def of_groups(groups: Sequence[Any]) -> Readers:
+    return {
+        "members": _lists(_rows(User.groups.through, "group", groups, "user")),
+        "privileges": _lists(_rows(Group.permissions.through, "group", groups, "permission__codename")),
+    }
+
+
+def of_credentials(credentials: Sequence[Any]) -> Readers:
+    return {"has_secret": lambda credential: bool(credential.encrypted_secret)}
+
+
+def of_destinations(destinations: Sequence[Any]) -> Readers:
+    return {"has_url": lambda destination: bool(destination.encrypted_url)}
+
+
+def of_queues(queues: Sequence[Any]) -> Readers:
+    agents = _lists(_rows(PoolMember, "queue", queues, "agent"))
+    return {"agents": agents, "label": lambda queue: LABELS.get(queue.label)}
+
+
+def of_folders(nodes: Sequence[Any], owner: str = "folder") -> Readers:
+    needs = _parts(Need, owner, nodes, ("resource", "units"))
+    deadlines = _parts(Deadline, owner, nodes, DeadlineShape.shared().by_key)
+    return {
+        "resources": lambda node: {need["resource"]: need["units"] for need in needs(node)},
+        "alerts": _parts(AlertRule, owner, nodes, AlertShape.shared().by_key),
+        "deadline": lambda node: next(({**each, "at": f"{each['at']:%H:%M}"} for each in deadlines(node)), None),
+    }
+
+
+def of_jobs(jobs: Sequence[Any]) -> Readers:
+    return of_folders(jobs, "job") | {
+        "associations": _lists(_rows(Association, "job", jobs, "queue")),
+        "after": _lists(_rows(After, "job", jobs, "upstream")),
+        "triggers": _lists(_rows(Trigger, "job", jobs, "when", "target"), ("when", "run")),
+        "schedules": _parts(Schedule, "job", jobs, ScheduleShape.shared().by_key),
+        "retries": lambda job: {"count": job.retry_count, "delay": job.retry_delay, "backoff": job.retry_backoff},
+        "override_queue_name": lambda job: job.override_queue_id,
+        "overlap": lambda job: job.overlap or None,
+    }
+
+
+def queue_totals(queues: Sequence[Any]) -> Readers:
+    rows = _rows(Run, "queue", queues, "status").filter(status__in=UNFINISHED).annotate(Count("pk"), Min("pk"))
+    counts = Counter({(queue, status): count for queue, status, count, _ in rows})
+    oldest = Run.objects.filter(pk__in=[first for _, status, _, first in rows if status == Status.ADDED])
+    since = dict(oldest.values_list("queue", "added_at"))
+    return {
+        "running": lambda queue: counts[queue.pk, Status.PROCESSING.value],
+        "waiting": lambda queue: counts[queue.pk, Status.ADDED.value],
+        "waiting_since": lambda queue: since.get(queue.pk),
+    }
+
+
+def resource_totals(resources: Sequence[Any]) -> Readers:
+    held: Counter[int] = Counter()
+    for needs in Lane.objects.filter(runs__status=Status.PROCESSING).values_list("needs", flat=True):
+        held.update(dict(needs))
+    return {"in_use": lambda resource: held[resource.pk]}
+
+
+def next_times(jobs: Sequence[Any]) -> Readers:
+    times = _lists(_rows(Schedule, "job", jobs, "next_at").filter(next_at__isnull=False))
+    return {"next_at": lambda job: min(times(job), default=None)}
+
+
+def lanes_needing(resource: Any) -> dict[int, int]:
+    """The units of the resource that each run in a lane needs."""
+    lanes = Lane.objects.values_list("pk", "needs")
+    return {pk: units for pk, needs in lanes for needed, units in needs if needed == resource.pk}
