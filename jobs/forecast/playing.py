@@ -84,7 +84,11 @@ class _Playing:
             [
                 *((busy.left[bound], "end", busy.placed.run_id) for busy in scene.busy),
                 *((each.due, "due", each.rank[1]) for each in scene.entrants),
-                *((max(each.due, each.deadline), "expire", each.rank[1]) for each in scene.entrants if each.deadline < inf),
+                *(
+                    (max(each.due, each.deadline), "expire", each.rank[1])
+                    for each in scene.entrants
+                    if each.deadline < inf
+                ),
                 *((at, "restart", queue) for queue, at in scene.restarts.items()),
             ]
         )

@@ -8,15 +8,13 @@ from typing import Any, NamedTuple
 
 from core import sql
 from jobs.catalog.inheritance import resolve
-from jobs.dispatch.board import READY
 from jobs.forecast.playing import MAX_STARTS, Busy, Entrant, Scene, Span
 from jobs.models import Origin, Overlap
-from jobs.runs import overlap
 from jobs.runs.gate import Router
 from jobs.runs.outlook import Outlook
 from jobs.runs.submission import Submission
 from jobs.runs.usual import usual_seconds
-from jobs.scheduling.upcoming import upcoming
+from jobs.scheduling.stored import upcoming
 from queues.models import PoolMember, Queue
 from queues.placement import Gate, Lane, Placed, Rank
 
@@ -31,11 +29,11 @@ MOMENT = 0.05  # seconds
 _COLUMNS = "id, priority, lane_id, job_id, not_before, wait_deadline, job_timeout, exclusive, origin"
 _UNHELD = "NOT awaiting AND NOT held AND NOT job_held"
 _ALL = f"SELECT {_COLUMNS}, {_UNHELD} FROM jobs_run WHERE status = 'Added' LIMIT {MAX_READ + 1}"
-_OF_LANE = f"""SELECT * FROM (SELECT {_COLUMNS} FROM jobs_run WHERE {READY} AND lane_id = {{0:d}}
+_OF_LANE = f"""SELECT * FROM (SELECT {_COLUMNS} FROM jobs_run WHERE ready = 1 AND lane_id = {{0:d}}
 ORDER BY priority DESC, id LIMIT {{1:d}}) AS lane_{{0:d}}"""
-_EARLY = f"""SELECT {_COLUMNS} FROM jobs_run WHERE status = 'Added' AND not_before IS NOT NULL AND not_before <= %s
+_EARLY = f"""SELECT {_COLUMNS} FROM jobs_run WHERE not_before <= %s AND finished_at IS NULL
 AND {_UNHELD} ORDER BY not_before LIMIT {MAX_STARTS}"""
-_BEHIND = f"""SELECT {_COLUMNS} FROM jobs_run WHERE {overlap.IN_TURN} AND behind = TRUE
+_BEHIND = f"""SELECT {_COLUMNS} FROM jobs_run WHERE in_turn = 1 AND behind = TRUE
 ORDER BY job_id, behind, priority DESC, id LIMIT {MAX_STARTS}"""
 _RESTARTING = "SELECT id FROM jobs_lane WHERE queue_id IN ({})"
 _RUNNING = "SELECT id, started_at, job_timeout FROM jobs_run WHERE status = 'Processing'"
@@ -142,7 +140,7 @@ class _Reading:
             yield Busy(Placed(run.id, lanes[run.lane_id], run.agent_id, run.engine), run.job_id, left)
 
     def _times(self) -> list[tuple[datetime, int]]:
-        times = upcoming(self.until, MAX_FORESEEN)
+        times = upcoming(self.now, self.until, MAX_FORESEEN)
         if len(times) == MAX_FORESEEN:
             self.until = times[-1][0]
         return times

@@ -34,7 +34,13 @@ def search_runs(runs: QuerySet[Run], text: str, zone: tzinfo) -> QuerySet[Run]:
     if "\0" in text or text.encode(errors="ignore").decode() != text:
         return runs.none()
     now = timezone.now()
-    conditions = [*_names(text), *_words(text), *_numbers(text), *times_like(text, zone, now), *durations_like(text, now)]
+    conditions = [
+        *_names(text),
+        *_words(text),
+        *_numbers(text),
+        *times_like(text, zone, now),
+        *durations_like(text, now),
+    ]
     return runs.filter(Q(*conditions, _connector=Q.OR)) if conditions else runs.none()
 
 

@@ -21,18 +21,21 @@ DAY = timedelta(days=1)
 MAX_RANGES = 60
 
 
-class Took(Func):
-    """A finished run's duration in seconds. Django's own subtraction calls Python for each row on SQLite."""
+class SecondsBetween(Func):
+    """Django's own subtraction of times calls Python for each row on SQLite."""
 
     output_field = FloatField()
-    arg_joiner, template = " - ", "EXTRACT(EPOCH FROM %(expressions)s)"
+    arg_joiner, template = " - ", "EXTRACT(EPOCH FROM %(expressions)s)::float"
 
-    def __init__(self) -> None:
-        super().__init__("finished_at", "started_at")
+    def __init__(self, start: Any, end: Any) -> None:
+        super().__init__(end, start)
 
     def as_sqlite(self, compiler: Any, connection: Any, **context: Any) -> Any:
         template = "ROUND((julianday(%(expressions)s)) * 86400, 3)"
         return self.as_sql(compiler, connection, template=template, arg_joiner=") - julianday(", **context)
+
+
+TOOK = SecondsBetween("started_at", "finished_at")
 
 
 class Period(NamedTuple):
@@ -48,7 +51,7 @@ def durations_like(text: str, now: datetime) -> Iterator[Q]:
     if re.fullmatch(r"[0-9]{1,4}[dhms]( [0-9]{1,2}[hms])?", text):
         least = sum(int(part[:-1]) * UNITS[part[-1]] for part in text.split())
         most = least + UNITS[text[-1]]
-        yield Q(GreaterThanOrEqual(Took(), least), LessThan(Took(), most))
+        yield Q(GreaterThanOrEqual(TOOK, least), LessThan(TOOK, most))
         earliest, latest = now - timedelta(seconds=most), now - timedelta(seconds=least)
         yield Q(status=Status.PROCESSING, started_at__gt=earliest, started_at__lte=latest)
 

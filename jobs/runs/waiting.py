@@ -15,7 +15,7 @@ from agents.models import Agent
 from core.actor import Actor
 from core.models import Right, Secured
 from core.rights import rights_on
-from jobs.models import READY, Job, Run
+from jobs.models import Job, Run
 from jobs.runs import after
 from jobs.runs.access import visible_runs
 from jobs.runs.outlook import Outlook, waiting_among
@@ -100,9 +100,9 @@ class Wording:
 
     @cached_property
     def outstanding(self) -> dict[int, list[Job]]:
-        ids = after.outstanding({run.job_id for run in self.runs if run.awaiting}, self.outlook.now)
+        ids = after.missing({run.job_id for run in self.runs if run.awaiting}, self.outlook.now)
         seen = self._seen(Job, chain.from_iterable(ids.values()))
-        return {job: [seen[pk] for pk in upstream if pk in seen] for job, upstream in ids.items()}
+        return {job: [seen[pk] for pk in sorted(upstream) if pk in seen] for job, upstream in ids.items()}
 
     @cached_property
     def ahead(self) -> dict[int, list[int]]:
@@ -111,7 +111,7 @@ class Wording:
         for running in self.outlook.running.values():
             found[running.job_id].append(running.id)
         idle = {run.job_id for run in self.runs if run.behind} - found.keys()
-        for job, pk in Run.objects.filter(READY, exclusive=True, job__in=idle).values_list("job", "pk"):
+        for job, pk in Run.objects.filter(in_turn=1, job__in=idle, behind__in=[False]).values_list("job", "pk"):
             found[job].append(pk)
         return found
 
@@ -151,7 +151,9 @@ class Wording:
             return
         lane, rank = self.lanes[run.lane_id], (-run.priority, run.pk)
         for cause in self.plan.causes(lane, rank):
-            asides = tuple(self.plan.asides_ahead(cause.resource_id or 0, rank)) if cause.shortage == "set_aside" else ()
+            asides = (
+                tuple(self.plan.asides_ahead(cause.resource_id or 0, rank)) if cause.shortage == "set_aside" else ()
+            )
             if (key := (lane.id, cause, asides)) not in self._worded:
                 self._worded[key] = Reason(cause.code, self._word(lane, cause, [pk for pk, _ in asides]))
             yield self._worded[key]

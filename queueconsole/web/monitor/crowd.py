@@ -1,0 +1,63 @@
+"""When many monitors are open, those whose viewers may see everything share one rendering."""
+
+import threading
+import time
+from collections.abc import Callable
+from functools import wraps
+from typing import NamedTuple
+
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+
+from agents.models import Agent
+from core import notices, sql
+from core.actor import Actor
+from core.models import Right
+from jobs.models import Job
+from queueconsole.sockets.relay import relay
+from queueconsole.web.monitor.listing import acts_on_all
+from queues.models import Queue, Resource
+
+View = Callable[[HttpRequest], HttpResponse]
+CROWD = 10  # open pages
+SHARED_SECONDS = 0.5
+# A run that ends, with none to start in its place, leaves the revision as it was.
+_STATE = "SELECT revision, (SELECT COUNT(*) FROM jobs_run WHERE status = 'Processing') FROM core_pulse"
+
+
+class Rendering(NamedTuple):
+    began_at: float
+    state: object
+    content: bytes
+
+
+_renderings: dict[object, Rendering] = {}
+_rendering = threading.Lock()
+
+
+def _audience(actor: Actor) -> tuple[bool] | None:
+    """The same for all viewers whose monitors look the same. None: the viewer's own entries and runs matter."""
+    opens = actor.has("monitor") and actor.has("monitor_jobs")
+    if not (opens and all(model.held_on_all(actor, Right.INQUIRE) for model in (Job, Queue, Agent, Resource))):
+        return None
+    return (True,) if acts_on_all(actor) else None if actor.has("monitor_edit") else (False,)
+
+
+def shared_in_a_crowd(view: View) -> View:
+    @wraps(view)
+    def answer(request: HttpRequest) -> HttpResponse:
+        crowded = "X-Refresh" in request.headers and len(relay.watchers) > CROWD
+        if not (audience := crowded and _audience(Actor.for_request(request))):
+            return view(request)
+        key = (audience, request.get_full_path(), timezone.get_current_timezone_name())
+        with _rendering:
+            now, state = time.monotonic(), sql.rows(_STATE)
+            for old in [each for each, made in _renderings.items() if now - made.began_at > SHARED_SECONDS]:
+                del _renderings[old]
+            if not (shared := _renderings.get(key)):
+                shared = _renderings[key] = Rendering(now, state, view(request).content)
+        if shared.state != state:
+            notices.publish("changed")  # this answer is a moment old, so its page must ask once more
+        return HttpResponse(shared.content)
+
+    return answer

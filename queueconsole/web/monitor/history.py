@@ -1,0 +1,74 @@
+"""History, a job's Runs tab, and the export of either."""
+
+import csv
+import io
+from collections.abc import Iterator
+from datetime import datetime, tzinfo
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+
+from jobs.models import Job, Run
+from jobs.runs.search import engine_label
+from queueconsole.web.frame.tabs import Detail
+from queueconsole.web.monitor.listing import RunListing
+from queueconsole.web.monitor.scope import Scope
+
+ROWS_AT_ONCE = 2000
+HEADINGS = "Id,Name,User,Queue,Engine,Status,Type,Priority,Added,Started,Finished,Seconds,Exit Code,Reason".split(",")  # noqa: SIM905
+FIELDS = ("pk", "job_path", "user_name", "queue_name", "agent_name", "engine", "status", "type", "priority")
+ENDING = ("added_at", "started_at", "finished_at", "exit_code", "reason")
+
+
+def history(request: HttpRequest) -> HttpResponse:
+    scope = Scope(request, "history")
+    return render(request, "monitor/history.html", {"title": "History", "scope": scope, "listing": RunListing(scope)})
+
+
+def job_runs_tab(detail: Detail[Job]) -> HttpResponse:
+    scope = Scope(detail.request, "job", detail.obj.pk)
+    return detail.render("monitor/job_runs.html", {"scope": scope, "listing": RunListing(scope)})
+
+
+def export(request: HttpRequest) -> StreamingHttpResponse:
+    """Every match, newest first."""
+    scope = Scope.of_action(request) if "list" in request.GET else Scope(request, "history")
+    lines = _csv(scope.runs, timezone.get_current_timezone())
+    saved = {"Content-Disposition": f'attachment; filename="runs-{timezone.localdate()}.csv"'}
+    return StreamingHttpResponse(lines, content_type="text/csv; charset=utf-8", headers=saved)
+
+
+def _csv(runs: QuerySet[Run], zone: tzinfo) -> Iterator[str]:
+    yield "\ufeff" + _lines([HEADINGS])  # without the mark, Excel does not read UTF-8
+    rest = newest = runs.order_by("-pk").values_list(*FIELDS, *ENDING)
+    while batch := list(rest[:ROWS_AT_ONCE]):  # each is its own query, so a slow download holds no transaction open
+        yield _lines([_cells(row, zone) for row in batch])
+        rest = newest.filter(pk__lt=batch[-1][0])
+
+
+def _lines(rows: list[list[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
+    return text.getvalue()
+
+
+def _cells(row: tuple[Any, ...], zone: tzinfo) -> list[Any]:
+    pk, path, user, queue, agent, engine, status, job_type, priority, added, started, finished, code, reason = row
+    names = map(_inert, (path, user, queue, engine_label(agent, engine)))
+    times = (_time(each, zone) for each in (added, started, finished))
+    seconds = round((finished - started).total_seconds(), 3) if started and finished else None
+    return [pk, *names, status, job_type, priority, *times, seconds, code, _inert(reason)]
+
+
+def _time(when: datetime | None, zone: tzinfo) -> str:
+    return when.astimezone(zone).isoformat(" ", "seconds") if when else ""
+
+
+def _inert(text: str) -> str:
+    """A spreadsheet would run it as a formula, quoted or not."""
+    return (
+        f"'{text}" if text.lstrip().startswith(tuple("=+-@＝＋－＠")) or text.startswith(("\t", "\r", "\n")) else text
+    )

@@ -1,0 +1,60 @@
+"""The Queue Monitor's first tab."""
+
+from typing import Any
+
+from django.db.models import Count, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from core.actor import Actor
+from jobs.dispatch import clock
+from jobs.models import UNFINISHED, Run
+from jobs.runs.lately import unacknowledged
+from queueconsole.web.frame.lists import MAX_COUNTED
+from queueconsole.web.monitor.crowd import shared_in_a_crowd
+from queueconsole.web.monitor.listing import Part, RunListing
+from queueconsole.web.monitor.scope import FINAL, Scope
+
+MAX_FAILURES_COUNTED = 1000
+AUTO_REFRESH = [("live", "Live"), ("5", "5 s"), ("15", "15 s"), ("60", "1 min"), ("300", "5 min"), ("off", "Off")]
+
+
+@shared_in_a_crowd
+def job_queue(request: HttpRequest) -> HttpResponse:
+    actor = Actor.for_request(request)
+    actor.require("monitor")
+    if not actor.has("monitor_jobs") and "X-Refresh" not in request.headers:
+        return redirect("engines")
+    scope = Scope(request, "monitor")
+    listing = RunListing(scope)
+    context = {"scope": scope, "listing": listing, "counts": _counts(listing)}
+    return render(request, "monitor/job_queue.html", context | monitor_frame(request, scope.visible))
+
+
+def monitor_frame(request: HttpRequest, visible: QuerySet[Run]) -> dict[str, Any]:
+    """What both tabs show. A refresh gets no CSRF token, since it may be shared."""
+    actor, stalled = Actor.for_request(request), not clock.is_ticking()
+    failures = unacknowledged(visible).values("pk")[: MAX_FAILURES_COUNTED + 1].count()
+    return {
+        "title": "Queue Monitor",
+        "sees_jobs": actor.has("monitor_jobs"),
+        "may_edit": actor.has("monitor_edit"),
+        "stalled": stalled,
+        "degraded": not stalled and clock.age("beat_at") > clock.STALLED,
+        "failures": failures,
+        "failures_label": f"Over {MAX_FAILURES_COUNTED:,}" if failures > MAX_FAILURES_COUNTED else f"{failures:,}",
+        "auto_refresh": AUTO_REFRESH,
+        **({"csrf_token": ""} if "X-Refresh" in request.headers else {}),
+    }
+
+
+def _counts(listing: RunListing) -> dict[str, str]:
+    """For each status, how many runs choosing it would show."""
+    scope, counts = listing.scope, {}
+    for status in UNFINISHED:
+        part = listing.parts.get((status,)) or Part(scope.having(status), 1)
+        counts[status] = f"{part.count // 1000 * 1000:,}+" if part.capped else f"{part.count:,}"
+    newest = Run.objects.filter(pk__in=scope.having(*FINAL).order_by("-pk").values("pk")[: 2 * MAX_COUNTED])
+    finished = dict(newest.values_list("status").annotate(Count("pk")))
+    more = "+" * (sum(finished.values()) == 2 * MAX_COUNTED)
+    return counts | {status: f"{finished.get(status, 0):,}{more}" for status in FINAL}

@@ -1,0 +1,170 @@
+"""A page of runs, with all that its rows show."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from django.db.models import F, QuerySet
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.html import format_html
+
+from core.actor import Actor
+from core.models import Right
+from jobs.forecast.starts import estimates
+from jobs.models import Job, Run, Status
+from jobs.models.runs import FAILURES
+from jobs.runs.access import actionable_runs
+from jobs.runs.outlook import Outlook
+from jobs.runs.search_times import TOOK
+from jobs.runs.usual import usual_seconds
+from jobs.runs.waiting import explain
+from queueconsole.web.frame.lists import MAX_COUNTED, PAGE_SIZE, Action, Column, Listing
+from queueconsole.web.monitor.scope import FINAL, Scope
+from queues.models import Queue
+
+COLUMNS = [
+    Column("Name", "name", "job_path"),
+    Column("User", "user", "user_name", "optional"),
+    Column("Queue", "queue", "queue_name", "optional"),
+    Column("Engine", "engine", "agent_name", "optional"),
+    Column("Status", "status"),
+    Column("Type", "type", css="optional"),
+    Column("Priority", "priority", css="number optional"),
+    Column("Added", "added", "id", "optional"),
+    Column("Started", "started", F("started_at"), "optional"),
+    Column("Finished", "finished", F("finished_at"), "optional"),
+]
+DURATION = Column("Duration", "duration", TOOK, "number optional")
+UNSHOWN = ("variables", "start_variables", "idempotency_key", "nonce", "due_at", "treated_at")
+
+
+@dataclass(frozen=True)
+class RunAction(Action):
+    """Its address names the list, so that "every match" means the matches of that list."""
+
+    privilege: str = "monitor_edit"
+    query: dict[str, Any] = field(default_factory=dict)
+
+    def allows(self, row: Any, rights: object) -> bool:
+        return row.may_act and bool(self.when(row))
+
+    @property
+    def attributes(self) -> str:
+        text = 'data-action="{}" data-url="{}" data-opens="{}" data-many'
+        return format_html(text, self.url, reverse(self.url, query=self.query), self.opens)
+
+
+def _waits(run: Run) -> bool:
+    return run.status == Status.ADDED
+
+
+def _can_stop(run: Run) -> bool:
+    return run.status == Status.PROCESSING and not run.stopped_by
+
+
+def _unseen_failure(run: Run) -> bool:
+    return run.status in FAILURES and not run.acknowledged
+
+
+ACTIONS = [
+    RunAction("Hold", "player-pause", "run_hold", when=lambda run: _waits(run) and not run.held, opens="nothing"),
+    RunAction("Release", "player-play", "run_release", when=lambda run: _waits(run) and run.held, opens="nothing"),
+    RunAction("Set Priority", "arrows-sort", "run_priority", when=_waits),
+    RunAction("Move to a Queue", "arrow-move-right", "run_move", when=_waits),
+    RunAction("Set Agent", "server", "run_pin", when=_waits),
+    RunAction("Rerun", "repeat", "run_rerun", when=lambda run: run.finished and run.job_id),
+    RunAction("Acknowledge", "checks", "run_acknowledge", when=_unseen_failure, opens="nothing"),
+    RunAction("Set Roles", "users", "run_share"),
+    RunAction("Stop", "player-stop", "run_stop", when=_can_stop, danger=True),
+    RunAction("Delete", "trash", "run_delete", when=_waits, danger=True),
+    RunAction("Abandon", "plug-off", "run_abandon", when=lambda run: run.lost, danger=True),
+]
+
+
+def acts_on_all(actor: Actor) -> bool:
+    manages = Job.held_on_all(actor, Right.MANAGE) or Queue.held_on_all(actor, Right.MANAGE)
+    return actor.has("monitor_edit") and manages
+
+
+def describe(actor: Actor, runs: Sequence[Any], outlook: Outlook | None = None) -> None:
+    """Gives each run `may_act`, `reasons`, `estimate`, `lost`, `took` and `usual`."""
+    outlook, mine = outlook or Outlook(), {run.pk for run in runs}
+    if mine and not acts_on_all(actor):
+        mine = set(actionable_runs(actor).filter(pk__in=mine).values_list("pk", flat=True))
+    reasons, starts = explain(actor, runs, outlook), estimates(runs, outlook)
+    executing = {run.job_id for run in runs if run.status == Status.PROCESSING}
+    usual = usual_seconds(executing) if executing else {}
+    for run in runs:
+        run.may_act, run.reasons, run.estimate = run.pk in mine, reasons.get(run.pk), starts.get(run.pk)
+        contact = outlook.board.contacts.get(run.agent_id) if run.status == Status.PROCESSING else None
+        run.lost = bool(contact and not (contact.link and contact.journal == run.journal))
+        run.took = ((run.finished_at or outlook.now) - run.started_at).total_seconds() if run.started_at else None
+        run.usual = usual.get(run.job_id)
+
+
+class OwnListing(Listing[Run]):
+    """A listing that finds its own rows."""
+
+    def __init__(self, request: HttpRequest, columns: Sequence[Column], actions: Sequence[Action], sort: str) -> None:
+        super().__init__(request, Run.objects.none(), columns, actions, sort=sort, count=0)
+        asked = request.GET.get("page", "")
+        self.page = int(asked) if re.fullmatch("[1-9][0-9]{0,8}", asked) else 1
+
+    def fill(self, count: int, fetch: Callable[[int, int], list[Any]]) -> None:
+        self.count, self.count_label = count, f"{count:,}"
+        self.page = max(1, min(self.page, -(-count // PAGE_SIZE)))
+        start = (self.page - 1) * PAGE_SIZE
+        self.rows = fetch(start, start + PAGE_SIZE) if count else []
+        self.first, self.last = start + 1, start + len(self.rows)
+
+
+@dataclass
+class Part:
+    """Some of a list's runs, newest first. One walk finds both how many there are and those that a page shows."""
+
+    runs: QuerySet[Run]
+    wanted: int
+    ids: list[int] = field(init=False)
+    count: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        newest = self.runs.order_by("-pk").values_list("pk", flat=True)
+        self.ids = list(newest[: self.wanted])
+        self.count = len(self.ids)
+        if self.ids and self.count == self.wanted:
+            self.count += newest.filter(pk__lt=self.ids[-1]).order_by()[: MAX_COUNTED + 1].count()
+
+    @property
+    def capped(self) -> bool:
+        return self.count > self.wanted + MAX_COUNTED
+
+
+class RunListing(OwnListing):
+    """The monitor's own order is Processing, Added and then the finished, each newest first."""
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope, monitor = scope, scope.place == "monitor"
+        actions = [replace(action, query=scope.query) for action in ACTIONS]
+        columns = COLUMNS if monitor else [*COLUMNS, DURATION]
+        super().__init__(scope.request, columns, actions, "status" if monitor else "-added")
+        groups = [[Status.PROCESSING.value], [Status.ADDED.value], FINAL] if monitor else [scope.offered]
+        shown = [tuple(status for status in group if status in scope.statuses) for group in groups]
+        self.parts = {each: Part(scope.having(*each), self.page * PAGE_SIZE) for each in shown if each}
+        self.fill(sum(part.count for part in self.parts.values()), self._fetch)
+        if any(part.capped for part in self.parts.values()):
+            self.count_label = f"over {self.count // 1000 * 1000:,}"
+        describe(self.actor, self.rows)
+
+    def _fetch(self, start: int, end: int) -> list[Run]:
+        found = [pk for part in self.parts.values() for pk in part.ids]
+        if self.sort == ("status" if self.scope.place == "monitor" else "-added"):
+            ids = found[start:end]
+        else:
+            column = next(each for each in self.columns if each.key == self.sort.removeprefix("-"))
+            runs = Run.objects.filter(pk__in=found) if len(found) == self.count <= MAX_COUNTED else self.scope.runs
+            ids = list(runs.order_by(*self._order(Run, column)).values_list("pk", flat=True)[start:end])
+        # A run that starts between two of the walks is found by both, or has left the statuses that were asked for.
+        loaded = Run.objects.defer(*UNSHOWN).in_bulk(ids)
+        return [loaded[pk] for pk in dict.fromkeys(ids) if pk in loaded and loaded[pk].status in self.scope.statuses]

@@ -1,0 +1,112 @@
+"""Which runs a list's address asks for. The list, its counts, its export and its bulk actions all ask here."""
+
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any, Literal
+
+from django import forms
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+from django.utils import timezone
+
+from core.actor import Actor
+from core.errors import Invalid
+from jobs.models import UNFINISHED, Job, Run, Status
+from jobs.runs.access import visible_runs
+from jobs.runs.lately import finished_since, unacknowledged
+from jobs.runs.search import search_runs
+from queueconsole.web.frame.fields import MomentField
+from queueconsole.web.frame.lists import search_text
+from queueconsole.web.frame.pickers import Picker
+from queues.models import Queue
+
+Place = Literal["monitor", "history", "job"]
+RECENT = timedelta(hours=24)
+FINAL = [status for status in Status.values if status not in UNFINISHED]
+
+
+class Filters(forms.Form):
+    queue = Picker(Queue, right=None, label="Queue", empty="Any queue")
+    job = Picker(Job, right=None, label="Job", empty="Any job")
+    since = MomentField(label="Finished from")
+    until = MomentField(label="to")
+    unacknowledged = forms.BooleanField(label="Not acknowledged", required=False)
+
+    def __init__(self, request: HttpRequest) -> None:
+        super().__init__(request.GET)
+        for field in self.fields.values():
+            if isinstance(field, Picker):
+                field.bind(Actor.for_request(request))
+
+
+class Scope:
+    def __init__(self, request: HttpRequest, place: Place, job_id: int | None = None) -> None:
+        self.request, self.actor, self.place, self.job_id = request, Actor.for_request(request), place, job_id
+        self.offered = FINAL if place == "history" else Status.values
+        self.text = search_text(request)
+        # The form sends `show`, so that choosing no status differs from not having chosen yet.
+        untouched = place == "monitor" and not request.GET.keys() & {"status", "show"}
+        asked = UNFINISHED if untouched else request.GET.getlist("status")
+        self.chosen = [status for status in self.offered if status in asked]
+        if unknown := set(asked) - {"", *self.offered}:
+            raise Invalid(f"This list has no status “{min(unknown)[:40]}”. It has {', '.join(self.offered)}.")
+        if place == "monitor":
+            self.actor.require("monitor")
+            self.actor.require("monitor_jobs")
+
+    @classmethod
+    def of_action(cls, request: HttpRequest) -> "Scope":
+        """An action's address carries its list's `query`."""
+        place = request.GET.get("list", "")
+        if place.isascii() and place.isdigit() and len(place) < 19:
+            return cls(request, "job", int(place))
+        if place not in ("monitor", "history"):
+            raise Invalid("Select the runs in a list first.")
+        return cls(request, "monitor" if place == "monitor" else "history")
+
+    @property
+    def query(self) -> dict[str, Any]:
+        return {"list": self.job_id or self.place}
+
+    @property
+    def statuses(self) -> list[str]:
+        return self.chosen or self.offered
+
+    @cached_property
+    def filters(self) -> Filters:
+        return Filters(self.request)
+
+    @cached_property
+    def visible(self) -> QuerySet[Run]:
+        return visible_runs(self.actor)
+
+    @cached_property
+    def matching(self) -> QuerySet[Run]:
+        """With every filter but those on status and, in the monitor, age."""
+        runs = self.visible.filter(job=self.job_id) if self.job_id else self.visible
+        if self.request.GET.keys() & Filters.base_fields.keys():
+            runs = self._filtered(runs)
+        return search_runs(runs, self.text, timezone.get_current_timezone())
+
+    def _filtered(self, runs: QuerySet[Run]) -> QuerySet[Run]:
+        for name, errors in self.filters.errors.items():
+            raise Invalid(f"The filter “{name}” in the address cannot be used. {errors[0]}")
+        given = self.filters.cleaned_data
+        columns = {"queue": "queue", "job": "job", "since": "finished_at__gte", "until": "finished_at__lt"}
+        runs = runs.filter(**{column: given[name] for name, column in columns.items() if given[name]})
+        return unacknowledged(runs) if given["unacknowledged"] else runs
+
+    @cached_property
+    def since(self) -> datetime:
+        return timezone.now() - RECENT
+
+    def having(self, *statuses: str) -> QuerySet[Run]:
+        unfinished = Q(status__in=[status for status in statuses if status in UNFINISHED])
+        final = Q(status__in=[status for status in statuses if status in FINAL])
+        if self.place == "monitor":
+            return self.matching.filter(unfinished | (final & finished_since(self.since)))
+        return self.matching.filter(status__in=statuses)
+
+    @property
+    def runs(self) -> QuerySet[Run]:
+        return self.having(*self.statuses)

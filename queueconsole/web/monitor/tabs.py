@@ -1,0 +1,109 @@
+"""What the monitor adds to a queue's page: the timeline, "what if", and the last day's chart."""
+
+from datetime import timedelta
+from math import ceil
+from typing import Any, NamedTuple
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils import timezone
+
+from core.actor import Actor
+from core.errors import NotFound
+from core.models import Right
+from core.rights import require
+from jobs.catalog.queues import save_queue
+from jobs.forecast.forecast import Forecast, for_timelines
+from jobs.runs.load import load_of
+from jobs.runs.outlook import Outlook
+from queueconsole.web.frame.dialogs import dialog, done
+from queueconsole.web.frame.forms import PageForm
+from queueconsole.web.frame.tabs import Detail, Tab
+from queueconsole.web.monitor.timeline import Timeline, ticks
+from queues.models import Queue
+
+REACHES = {
+    "5m": timedelta(minutes=5),
+    "30m": timedelta(minutes=30),
+    "3h": timedelta(hours=3),
+    "12h": timedelta(hours=12),
+}
+STEP, STEPS = timedelta(minutes=10), 144
+
+
+class WhatIf(forms.Form):
+    limit = forms.IntegerField(label="What if the job limit were", required=False, min_value=1, max_value=1_000_000)
+
+
+class Series(NamedTuple):
+    name: str
+    css: str
+    outline: str
+    top: int
+    peak: float
+    limit_y: float | None
+
+
+def _find(actor: Actor, pk: int, right: Right) -> Queue:
+    if not (queue := Queue.objects.restrict(actor).filter(pk=pk).first()) or queue.is_runtime:
+        raise NotFound("There is no such queue.")
+    require(actor, right, queue)
+    return queue
+
+
+def _backlog(forecast: Forecast, queue: Queue) -> dict[str, Any]:
+    """When the last of the runs that wait now should start, if that is known of them all."""
+    own = [pk for pk, each in forecast.entrants.items() if each.lane.queue.id == queue.pk and not each.foreseen]
+    starts = [at for pk in own if (at := forecast.start_of(pk)) is not None]
+    unread = any(forecast.entrants[pk].lane.id in forecast.scene.unread for pk in own)
+    known = starts and len(starts) == len(own) and not unread
+    return {"waiting": bool(own), "last": forecast.time(max(starts)) if known else None}
+
+
+def timeline_tab(detail: Detail[Queue]) -> HttpResponse:
+    query, queue, forecast = detail.request.GET, detail.obj, for_timelines.get(Outlook())
+    reach = asked if (asked := query.get("reach", "")) in REACHES else "30m"
+    form = WhatIf(query if "limit" in query else None, initial={"limit": queue.job_limit})
+    timeline = Timeline(detail.actor, queue, forecast, REACHES[reach])
+    context = {"what_if": form, "reach": reach, "reaches": REACHES, "timeline": timeline}
+    context["backlog"] = _backlog(forecast, queue)
+    if not detail.refreshing and form.is_valid():  # it is played for this viewer alone, so only when they ask
+        other = forecast.what_if(queue.pk, form.cleaned_data["limit"])
+        context["other"] = Timeline(detail.actor, queue, other, REACHES[reach])
+        context |= {"other_backlog": _backlog(other, queue), "other_limit": form.cleaned_data["limit"]}
+    return detail.render("monitor/timeline_tab.html", context, 400 if form.errors and not detail.refreshing else 200)
+
+
+class LimitForm(PageForm):
+    job_limit = forms.IntegerField(label="Job Limit", required=False, help_text="Runs at once. Empty: no limit.")
+
+
+def save_limit(request: HttpRequest, pk: int) -> HttpResponse:
+    form = LimitForm(request, {"job_limit": request.GET.get("limit")})
+    queue = _find(form.actor, pk, Right.CHANGE)
+
+    def act(data: dict[str, Any]) -> HttpResponse:
+        save_queue(form.actor, queue, data, None)
+        return done(request, f"Saved {queue}.", go=reverse("queue_timeline", args=[pk]))
+
+    return dialog(request, f"Change the Job Limit of {queue}", "Save", act, form=form)
+
+
+def _series(name: str, css: str, values: list[float], limit: int | None = None) -> Series:
+    top = max(1, ceil(max(values)), limit or 0)
+    steps = "".join(f"V{100 - 100 * value / top:.1f}h1" for value in values)
+    return Series(name, css, f"M0 100{steps}V100", top, max(values), limit and round(100 - 100 * limit / top, 1))
+
+
+def chart(request: HttpRequest, pk: int) -> HttpResponse:
+    queue, now = _find(Actor.for_request(request), pk, Right.INQUIRE), timezone.now()
+    load = load_of(queue, since := now - STEP * STEPS, STEP, STEPS)
+    series = [_series("Waiting", "warn", load.waiting), _series("Running", "busy", load.running, queue.job_limit)]
+    use = queue.job_limit and round(100 * sum(load.running) / STEPS / queue.job_limit)
+    context = {"queue": queue, "series": series, "ticks": ticks(since, now), "steps": STEPS, "use": use}
+    return render(request, "monitor/chart.html", context)
+
+
+QUEUE_TABS: list[Tab[Queue]] = [Tab("timeline", "Timeline", timeline_tab, when=lambda queue: not queue.is_runtime)]

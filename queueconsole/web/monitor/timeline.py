@@ -1,0 +1,138 @@
+"""A queue's timeline: the runs that it had, and those that the forecast gives it. Places are percentages."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from math import inf
+from typing import NamedTuple
+
+from django.db.models import Q
+from django.utils import timezone
+
+from core.actor import Actor
+from core.models import Right
+from jobs.forecast.forecast import Forecast
+from jobs.models import Job, Status
+from jobs.runs.access import visible_runs
+from jobs.runs.lately import finished_since
+from queueconsole.web.monitor.scope import FINAL
+from queueconsole.web.templatetags.frame import TIME_FORMAT
+from queueconsole.web.templatetags.monitor import LOOKS
+from queues.models import Queue
+
+MAX_PAST, MAX_ROWS = 400, 24
+ROW = 26  # pixels
+MARKS = {"bad": "✕ ", "warn": "! "}  # so that colour is not the only sign
+STEPS = (60, 300, 900, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600)
+
+
+class Tick(NamedTuple):
+    x: float
+    label: str
+
+
+@dataclass
+class Bar:
+    start: datetime
+    end: datetime
+    path: str
+    run_id: int | None
+    state: str
+    css: str
+    rest: float = 0  # seconds that a Processing run should still take
+    x: float = 0
+    y: int = 0
+    width: float = 0
+    rest_width: float = 0
+
+    @property
+    def name(self) -> str:
+        return MARKS.get(self.css, "") + self.path.rpartition("/")[2]
+
+    @property
+    def title(self) -> str:
+        return f"{self.path}: {self.state}, from {timezone.localtime(self.start).strftime(TIME_FORMAT)}"
+
+    @property
+    def whole_width(self) -> float:
+        return round(self.width + self.rest_width, 3)
+
+
+def ticks(since: datetime, until: datetime) -> list[Tick]:
+    """At round times of the viewer's day."""
+    span = (until - since).total_seconds()
+    step = next(step for step in STEPS if span / step <= 8)
+    offset = timezone.localtime(until).utcoffset() or timedelta()
+    first = -(since + offset).timestamp() % step
+    places = [first + n * step for n in range(9) if 0.03 < (first + n * step) / span < 0.97]
+    return [
+        Tick(round(100 * at / span, 2), f"{timezone.localtime(since + timedelta(seconds=at + 0.5)):%H:%M}")
+        for at in places
+    ]
+
+
+class Timeline:
+    """From `reach` before now until `reach` after, with only the runs that the viewer may see."""
+
+    def __init__(self, actor: Actor, queue: Queue, forecast: Forecast, reach: timedelta) -> None:
+        self.actor, self.queue, self.forecast, self.now = actor, queue, forecast, timezone.now()
+        self.since, self.until = self.now - reach, self.now + reach
+        self.ticks = ticks(self.since, self.until)
+        self.horizon = forecast.time(forecast.reached) if forecast.reached < reach.total_seconds() else None
+        self.horizon_x = self.horizon and self._x(self.horizon)
+        past = list(self._past())
+        self.bars, rows = self._pack(sorted([*past, *self._future()], key=lambda bar: bar.start))
+        self.cut = len(past) == MAX_PAST or rows > MAX_ROWS
+        self.height = max(2, min(rows, MAX_ROWS)) * ROW + 8
+
+    def _x(self, when: datetime) -> float:
+        return round(100 * min(1, max(0, (when - self.since) / (self.until - self.since))), 3)
+
+    def _past(self) -> Iterator[Bar]:
+        lately = Q(status=Status.PROCESSING) | (Q(status__in=FINAL) & finished_since(self.since))
+        runs = visible_runs(self.actor).filter(lately, queue=self.queue, started_at__isnull=False)
+        left = {
+            busy.placed.run_id: busy.left.most for busy in self.forecast.scene.busy if busy.left.least == busy.left.most
+        }
+        rows = runs.order_by("-started_at").values_list("pk", "job_path", "status", "started_at", "finished_at")
+        for pk, path, status, started, finished in rows[:MAX_PAST]:
+            rest = 0 if finished else max(0, (self.forecast.time(left.get(pk, 0)) - self.now).total_seconds())
+            yield Bar(started or self.now, finished or self.now, path, pk, status, LOOKS[status].tone, rest)
+
+    def _future(self) -> Iterator[Bar]:
+        own = [(each, at) for each, at in self.forecast.starts() if each.lane.queue.id == self.queue.pk]
+        own = [(each, at) for each, at in own if self.forecast.time(at) < self.until]
+        waiting = visible_runs(self.actor).filter(pk__in=[each.rank[1] for each, _ in own if not each.foreseen])
+        runs = {
+            pk: path for pk, path, status in waiting.values_list("pk", "job_path", "status") if status == Status.ADDED
+        }
+        scheduled = Job.objects.restrict(self.actor, Right.INQUIRE).filter(
+            pk__in={e.job_id for e, _ in own if e.foreseen}
+        )
+        jobs = dict(scheduled.values_list("pk", "path"))
+        for each, at in own:
+            if path := jobs.get(each.job_id) if each.foreseen else runs.get(each.rank[1]):
+                known = each.takes.least == each.takes.most < inf
+                start = max(self.now, self.forecast.time(at))
+                end = (
+                    max(start, self.forecast.time(at + each.takes.least))
+                    if known
+                    else start + (self.until - self.now) / 8
+                )
+                state = ("Scheduled" if each.foreseen else "Expected") + " (duration unknown)" * (not known)
+                yield Bar(
+                    start, end, path, None if each.foreseen else each.rank[1], state, "ahead" + " open" * (not known)
+                )
+
+    def _pack(self, bars: list[Bar]) -> tuple[list[Bar], int]:
+        """Each goes into the first row that is free, so a queue with a limit has that many rows."""
+        ends: list[datetime] = []
+        slack = (self.until - self.since) / 2000
+        for bar in bars:
+            end = bar.end + timedelta(seconds=bar.rest)
+            row = next((n for n, busy_until in enumerate(ends) if busy_until <= bar.start + slack), len(ends))
+            ends[row : row + 1] = [end]
+            bar.x, bar.y = self._x(bar.start), row * ROW + 6
+            bar.width = round(max(0.15, self._x(bar.end) - bar.x), 3)
+            bar.rest_width = round(self._x(end) - self._x(bar.end), 3)
+        return [bar for bar in bars if bar.y < MAX_ROWS * ROW], len(ends)
