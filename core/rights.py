@@ -63,7 +63,7 @@ def lookup(actor: Actor, model: type[S], name: str) -> S | None:
     visible = model.objects.restrict(actor)
     key = key_of(model, name)
     found = visible.filter(key=key)[:1] or (visible.filter(label=key) if hasattr(model, "label") and key else [])
-    return next(iter(found), None)  # type: ignore[arg-type]
+    return next(iter(found), None)
 
 
 def find(actor: Actor, model: type[S], name: str, field: str = "") -> S:

@@ -14,19 +14,19 @@ BATCH = 5000  # well within both databases' limits on parameters
 def rows(statement: str, params: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
     with connection.cursor() as cursor:
         cursor.execute(statement, params)
-        return cursor.fetchall()
+        return list(cursor.fetchall())
 
 
 def execute(statement: str, params: Sequence[Any] = ()) -> int:
     with connection.cursor() as cursor:
         cursor.execute(statement, params)
-        return cursor.rowcount
+        return int(cursor.rowcount)
 
 
 def execute_many(statement: str, params: Sequence[Sequence[Any]]) -> int:
     with connection.cursor() as cursor:
         cursor.executemany(statement, params)
-        return cursor.rowcount
+        return int(cursor.rowcount)
 
 
 def ids(numbers: Iterable[int]) -> str:

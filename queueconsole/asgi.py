@@ -29,7 +29,7 @@ SWITCH_SECONDS = 0.0005
 async def lifespan(scope: Any, receive: Any, send: Any) -> None:
     await receive()
     sys.setswitchinterval(SWITCH_SECONDS)
-    get_resolver().check()  # type: ignore[attr-defined]  # imports every view now, rather than during a request
+    get_resolver().check()  # imports every view now, rather than during a request
     gc.freeze()  # so that collections do not walk all that was imported
     notices.publish_on(asyncio.get_running_loop())
     relaying = asyncio.create_task(relay.run())

@@ -30,7 +30,7 @@ def seconds_field() -> "models.IntegerField[int | None, int | None]":
     return models.IntegerField(null=True, blank=True, validators=limits)
 
 
-class RememberedKey(models.ForeignKey):  # type: ignore[type-arg]
+class RememberedKey(models.ForeignKey):
     """A foreign key whose row also keeps the target's name, in `name_field`, so that history outlives the target."""
 
     def __init__(self, *args: Any, name_field: str = "", **kwargs: Any) -> None:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from django.utils import timezone
+
 from core.actor import SCHEDULER, Actor
 from core.editing import Changes, Edit, many, note_action, remove, require_change, reread
 from core.errors import Invalid
@@ -14,7 +16,7 @@ from jobs.catalog.effects import check_effects, may_use_local, with_references
 from jobs.catalog.folders import home_for
 from jobs.catalog.inheritance import CODE, resolve
 from jobs.models import UNFINISHED, Job, Overlap, Status
-from jobs.runs import overlap
+from jobs.runs import after, overlap
 from jobs.scheduling.editing import SCHEDULES
 from queues.editing import make_override_queue
 from queues.models import Queue
@@ -72,6 +74,8 @@ def save_job(actor: Actor, job: Job | None, changes: Changes, version: int | Non
         check_effects(actor, affected or [job.pk], before)
     if not edit.new and edit.touches("overlap", "schedules"):
         _apply_overlap_policy(job)
+    if not edit.new and edit.touches("after", "after_window"):
+        after.rejudge(job, timezone.now())
     return job if held is None or edit.new else set_job_held(actor, job, held)
 
 

@@ -184,6 +184,23 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "unacknowledged",
+                    models.GeneratedField(
+                        db_persist=True,
+                        expression=models.Case(
+                            models.When(
+                                models.Q(
+                                    ("acknowledged", False), ("status__in", ("Failed", "WaitTimeout", "JobTimeout"))
+                                ),
+                                then=1,
+                            ),
+                            output_field=models.SmallIntegerField(),
+                        ),
+                        null=True,
+                        output_field=models.SmallIntegerField(),
+                    ),
+                ),
+                (
                     "expires_at",
                     models.GeneratedField(
                         db_persist=True,
@@ -1110,6 +1127,14 @@ class Migration(migrations.Migration):
             model_name="run",
             index=models.Index(
                 condition=models.Q(("expires_at__isnull", False)), fields=["expires_at"], name="run_expiry"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("unacknowledged__isnull", False)),
+                fields=["unacknowledged", "id"],
+                name="run_unacknowledged",
             ),
         ),
         migrations.AddIndex(

@@ -154,6 +154,7 @@ class Run(models.Model):
 
     ready = _while(READY, 1, models.SmallIntegerField())
     in_turn = _while(IN_TURN & Q(exclusive=True), 1, models.SmallIntegerField())
+    unacknowledged = _while(Q(status__in=FAILURES, acknowledged=False), 1, models.SmallIntegerField())
     expires_at = _while(ADDED, F("wait_deadline"), models.DateTimeField())
 
     class Meta:
@@ -166,6 +167,7 @@ class Run(models.Model):
             _index("run_turn", "in_turn", "job", "behind", "-priority", "id"),
             _index("run_early", "not_before"),
             _index("run_expiry", "expires_at"),
+            _index("run_unacknowledged", "unacknowledged", "id"),
             _index("run_user", "user", "id"),
             _index("run_finished", "finished_at"),
             _index("run_upstream", "upstream"),

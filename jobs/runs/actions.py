@@ -96,7 +96,7 @@ def set_priority(actor: Actor, which: Which, priority: int) -> int:
 def _redirect(actor: Actor, action: str, runs: QuerySet[Run], after: dict[str, Any], **lane: Any) -> int:
     count = 0
     for batch in _audited(actor, action, runs, after):
-        old = Lane.objects.filter(pk__in={run.lane_id for run in batch})
+        old = Lane.objects.filter(pk__in={run.lane_id for run in batch if run.lane_id})
         keys = {each.pk: LaneKey.of(each)._replace(**lane) for each in old}
         ids = lane_ids(keys.values())
         for pk, key in keys.items():

@@ -103,6 +103,7 @@ def _triggered(run: Run, outcome: Trigger.When) -> list[Submission]:
 
 
 def _retry(run: Run, frozen: Frozen, now: datetime) -> Submission:
+    assert run.job_id  # it was unfinished a moment ago, so its job cannot have been deleted
     delay = min(frozen.retry_delay * frozen.retry_backoff ** min(run.attempt - 1, 100), MAX_SECONDS)
     return Submission(
         run.job_id,

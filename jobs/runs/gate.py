@@ -136,6 +136,6 @@ def _refuse(refused: list[tuple[Run, str]], now: datetime) -> None:
 
 def _take_turns(runs: list[Run]) -> None:
     exclusive = [run for run in runs if run.exclusive]
-    changed = overlap.refresh(run.job_id for run in exclusive)
+    changed = overlap.refresh(run.job_id for run in exclusive if run.job_id)
     for run in exclusive:
         run.behind = run.pk not in changed

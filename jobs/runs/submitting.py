@@ -115,7 +115,7 @@ def _earlier_runs(submissions: Sequence[Submission]) -> dict[str | None, Run]:
 
 def _audit(actor: Actor, runs: list[Run], jobs: dict[int, Effective]) -> None:
     """One entry for each job: the runs themselves hold the rest."""
-    counts, first = Counter(run.job_id for run in runs), {run.job_id: run for run in reversed(runs)}
+    counts, first = Counter(run.job_id for run in runs if run.job_id), {run.job_id: run for run in reversed(runs)}
     AuditEntry.objects.bulk_create(
         audit.entry(actor, "submit", jobs[pk].job, after={"run": first[pk].pk, "runs": count})
         for pk, count in counts.items()

@@ -2,7 +2,7 @@
 
 import threading
 
-from celery.beat import EmbeddedService
+from celery.beat import Service
 
 from queueconsole.celery import app
 
@@ -12,4 +12,4 @@ def start_celery() -> None:
     # Without the event loop, which would take over the process's signals and hub.
     worker = app.WorkController(use_eventloop=False, without_heartbeat=True, without_mingle=True, without_gossip=True)
     threading.Thread(target=worker.start, name="worker", daemon=True).start()
-    EmbeddedService(app, thread=True).start()
+    threading.Thread(target=Service(app).start, name="beat", daemon=True).start()

@@ -60,7 +60,7 @@ def test_a_pass_that_cannot_commit_acknowledges_nothing_and_loses_nothing(world)
         (board._HEADS, [], "run_ready"),
         (board._PAGE, [1, 8, 0], "run_ready"),
         (board._RUNNING, [], "run_status"),
-        (overlap._CONTENDERS.format(ids="1"), [], "run_turn"),
+        (overlap._CONTENDERS.format(ids="JOB"), [], "run_turn"),
     ],
 )
 def test_the_statements_of_a_pass_use_their_indexes(world, statement, params, index):
@@ -71,6 +71,6 @@ def test_the_statements_of_a_pass_use_their_indexes(world, statement, params, in
         sql.execute("ANALYZE jobs_run")
         sql.execute("SET LOCAL enable_seqscan = off")
     explain = "EXPLAIN QUERY PLAN " if connection.vendor == "sqlite" else "EXPLAIN "
-    steps = [row[-1] for row in sql.rows(explain + statement, params)]
+    steps = [row[-1] for row in sql.rows(explain + statement.replace("JOB", str(job.pk)), params)]
     on_runs = [step for step in steps if "jobs_run" in step and "pkey" not in step]
     assert on_runs and all(index in step for step in on_runs), steps
