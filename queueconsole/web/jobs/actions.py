@@ -1,0 +1,69 @@
+"""Hold, Release, Copy and Move."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.http import require_POST
+
+from core.actor import Actor
+from core.models import Right
+from core.rights import holds, require
+from jobs.catalog.jobs import copy_job, set_job_held
+from jobs.models import Folder
+from queueconsole.web.frame.dialogs import counted, dialog, done, for_each
+from queueconsole.web.frame.forms import PageForm
+from queueconsole.web.frame.pickers import Picker
+from queueconsole.web.jobs.forms import path_field
+from queueconsole.web.jobs.kinds import JOBS, NodeKind
+
+
+@require_POST
+def hold(request: HttpRequest, held: bool) -> HttpResponse:
+    actor, did = Actor.for_request(request), "Held" if held else "Released"
+    return for_each(request, JOBS.selection(request), lambda job: set_job_held(actor, job, held), did)
+
+
+class CopyForm(PageForm):
+    path = path_field("Path of the Copy")
+
+
+def copy(request: HttpRequest) -> HttpResponse:
+    job = JOBS.selection(request, Right.INQUIRE)[0]
+    form = CopyForm(request, {"path": f"{job} copy"})
+
+    def act(data: dict[str, Any]) -> HttpResponse:
+        made = copy_job(form.actor, job, data["path"])
+        return done(request, f"Copied {job} to {made}." + " The copy is held." * made.held, go=JOBS.url(made))
+
+    text = "The copy has the same definition, but not the ACL. If it would start by itself, it arrives held."
+    return dialog(request, f"Copy {job}", "Copy", act, form=form, text=text)
+
+
+class MoveForm(PageForm):
+    path = Picker(Folder, right=Right.CHANGE, label="To Folder", required=True)
+
+    def offer_the_top(self) -> None:
+        """To someone who adds there by privilege, and so has no right that would list it."""
+        picker = self.fields["path"]
+        assert isinstance(picker, Picker)
+        picker.required, picker.empty = False, "/"
+
+
+def move(request: HttpRequest, kind: NodeKind[Any]) -> HttpResponse:
+    nodes, form = kind.selection(request, Right.CONTROL), MoveForm(request)
+    actor = form.actor
+    if len(nodes) == 1:
+        require(actor, Right.CHANGE, nodes[0])
+    if actor.has(f"add_{kind.name}") and not holds(actor, Right.CHANGE, Folder.root()):
+        form.offer_the_top()
+
+    def act(data: dict[str, Any]) -> HttpResponse:
+        home = data["path"].path if isinstance(data["path"], Folder) else ""
+
+        def move_one(node: Any) -> None:
+            node.path = kind.save(actor, node, {"path": f"{home}/{node.name}"}, None).path
+
+        return for_each(request, nodes, move_one, "Moved")
+
+    text = "It takes on the settings, alerts and rights that pass down from its new folder, and loses the old ones."
+    return dialog(request, f"Move {counted(nodes)}", "Move", act, form=form, about=nodes, text=text)

@@ -1,0 +1,125 @@
+"""Execution > Calendars."""
+
+from collections.abc import Iterator
+from datetime import date, timedelta
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.urls import path
+from django.utils import timezone
+
+from core.models import Right
+from jobs.models import Calendar
+from jobs.models.schedules import monday_to_friday
+from jobs.scheduling.editing import delete_calendar, save_calendar
+from jobs.scheduling.workdays import WEEKDAYS, Workdays
+from queueconsole.web.frame.fields import TextField, description_field, name_field
+from queueconsole.web.frame.forms import EditForm
+from queueconsole.web.frame.kinds import DESCRIPTION, Kind, delete_action, grant_action
+from queueconsole.web.frame.lists import Column
+from queueconsole.web.frame.references import REFERENCES
+from queueconsole.web.frame.security import SECURITY
+from queueconsole.web.frame.tabs import Detail, form_tab
+
+PREVIEWED_DAYS = 366
+COLUMNS = [
+    Column("Calendar Name", "name", "key"),
+    Column("Working Weekdays"),
+    Column("Public Holidays", "holidays", rights=[Right.INQUIRE]),
+    DESCRIPTION,
+]
+
+
+class DatesField(TextField):
+    """One a line, or with commas. The use case reads each."""
+
+    def __init__(self, label: str, help_text: str) -> None:
+        super().__init__(5, {"class": "font-monospace"}, label=label, help_text=help_text)
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[str]:
+        text: str = super().clean(self.prepare_value(value))
+        return text.replace(",", " ").replace("\ufeff", "").split()
+
+
+class SummaryForm(EditForm[Calendar]):
+    name = name_field("Calendar Name")
+    description = description_field()
+
+
+class DaysForm(EditForm[Calendar]):
+    weekdays = forms.MultipleChoiceField(
+        label="Working Weekdays",
+        required=False,
+        initial=monday_to_friday,
+        choices=[(day, day.capitalize()) for day in WEEKDAYS],
+        widget=forms.CheckboxSelectMultiple,
+    )
+    holidays = forms.CharField(
+        label="Public Holidays", required=False, help_text="A country's code, such as US, or a part's, such as GB-ENG."
+    )
+    exclude = DatesField("Other Days Off", "One date a line, such as 2027-01-18.")
+    include = DatesField("Extra Working Days", "These count, whatever else is said.")
+
+    def changes(self) -> dict[str, Any]:
+        """Someone who cannot see the dates adds to them."""
+        changes = super().changes()
+        for name in changes.keys() & {"exclude", "include"} if self.blind else ():
+            changes[name] += getattr(self.obj, name)
+        return changes
+
+
+class AddForm(DaysForm, SummaryForm):
+    pass
+
+
+def _holiday_name(region: str, day: date) -> str:
+    import holidays  # large, and most consoles never need it
+
+    country, _, subdivision = region.partition("-")
+    return str(holidays.country_holidays(country, subdiv=subdivision or None).get(day, "Public holiday"))
+
+
+def _exceptions(calendar: Calendar, today: date) -> Iterator[tuple[date, bool, str]]:
+    """The coming days on which the calendar departs from its weekdays: whether each is worked, and why."""
+    workdays = Workdays.of(calendar)
+    for day in (today + timedelta(days=ahead) for ahead in range(PREVIEWED_DAYS)):
+        if (working := day in workdays) != (WEEKDAYS[day.weekday()] in workdays.weekdays):
+            own = working or day in workdays.exclude
+            yield day, working, "This calendar's own date" if own else _holiday_name(calendar.holidays, day)
+
+
+def _coming(detail: Detail[Calendar]) -> dict[str, Any]:
+    if Right.INQUIRE not in detail.rights:
+        return {}
+    days_off = [day.capitalize() for day in WEEKDAYS if day not in detail.obj.weekdays]
+    return {"days_off": days_off, "exceptions": list(_exceptions(detail.obj, timezone.localdate()))}
+
+
+CALENDARS = Kind(
+    model=Calendar,
+    title="Calendars",
+    save=save_calendar,
+    delete=delete_calendar,
+    add_form=AddForm,
+    add_template="jobs/calendar_add.html",
+    tabs=[
+        form_tab("summary", "Summary", SummaryForm),
+        form_tab("days", "Working Days", DaysForm, "jobs/calendar_days.html", _coming),
+        SECURITY,
+        REFERENCES,
+    ],
+    actions=[grant_action("calendar"), delete_action("calendar")],
+    delete_text="A calendar that a schedule uses is not deleted.",
+)
+
+
+def calendar_list(request: HttpRequest) -> HttpResponse:
+    rows = CALENDARS.matching(request).defer("exclude", "include")
+    return CALENDARS.list_page(request, "jobs/calendars.html", COLUMNS, rows)
+
+
+urlpatterns = [path("calendars/", calendar_list, name="calendars"), *CALENDARS.urls("calendars")]

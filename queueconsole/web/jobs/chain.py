@@ -1,0 +1,151 @@
+"""The drawing of a job's chain: the jobs linked to it by triggers and `after`, from left to right."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from graphlib import TopologicalSorter
+from itertools import pairwise
+from statistics import fmean
+from typing import NamedTuple
+
+from core.actor import Actor
+from core.models import Right
+from jobs.models import After, Job, Trigger
+from queueconsole.web.jobs.results import Recent, recent_results
+
+MAX_JOBS = 40
+MAX_LINKS = 120
+WIDTH, HEIGHT, COLUMN_GAP, ROW_GAP, MARGIN = 168, 44, 76, 12, 4
+LANE = 16  # the height that a link takes where it passes through a column
+WORDS = {"success": "success", "failure": "failure", "any": "either", "after": "after"}
+
+
+class Link(NamedTuple):
+    first: int
+    then: int
+    kind: str
+
+
+@dataclass(eq=False)
+class Stop:
+    """A job's box, or a place that a long link passes through."""
+
+    column: int
+    job: Job | None = None
+    recent: Recent | None = None
+    before: list["Stop"] = field(default_factory=list)
+    y: int = 0
+
+    @property
+    def x(self) -> int:
+        return MARGIN + self.column * (WIDTH + COLUMN_GAP)
+
+    @property
+    def height(self) -> int:
+        return HEIGHT if self.job else LANE
+
+    @property
+    def middle(self) -> int:
+        return self.y + self.height // 2
+
+
+@dataclass(frozen=True)
+class Arrow:
+    kinds: list[str]
+    stops: list[Stop]
+
+    def __str__(self) -> str:
+        return f"{self.stops[0].job} leads to {self.stops[-1].job}: {self.words}"
+
+    @property
+    def words(self) -> str:
+        return ", ".join(WORDS[kind] for kind in self.kinds)
+
+    @property
+    def label_at(self) -> tuple[int, int]:
+        first, then = self.stops[:2]
+        return then.x - COLUMN_GAP // 2, (first.middle + then.middle) // 2 - 4
+
+    @property
+    def path(self) -> str:
+        steps = [f"M{self.stops[0].x + WIDTH} {self.stops[0].middle}"]
+        for first, then in pairwise(self.stops):
+            bend = then.x - COLUMN_GAP // 2
+            steps.append(f"H{first.x + WIDTH} C{bend} {first.middle} {bend} {then.middle} {then.x} {then.middle}")
+        return " ".join(steps)
+
+
+@dataclass(frozen=True)
+class Drawing:
+    boxes: list[Stop]
+    arrows: list[Arrow]
+    width: int
+    height: int
+    cut: bool
+    box_width: int = WIDTH
+
+
+def _visible_links(actor: Actor) -> list[Link]:
+    """A link is a property of the job that defines it, and names the job at its other end."""
+    readable, named = Job.objects.restrict(actor, Right.INQUIRE), Job.objects.restrict(actor)
+    triggers = Trigger.objects.filter(job__in=readable, target__in=named).values_list("job", "target", "when")
+    after = After.objects.filter(job__in=readable, upstream__in=named).values_list("upstream", "job")
+    return [*map(Link._make, triggers), *(Link(first, then, "after") for first, then in after)]
+
+
+def _nearest(links: list[Link], start: int) -> tuple[list[Link], bool]:
+    """The links around a job, nearest first, and whether more were left out."""
+    touching = defaultdict(list)
+    for link in links:
+        touching[link.first].append(link)
+        touching[link.then].append(link)
+    jobs, taken = [start], dict[Link, None]()
+    for job in jobs:
+        for link in touching[job]:
+            new = [end for end in (link.first, link.then) if end not in jobs]
+            if link not in taken and (len(jobs) + len(new) > MAX_JOBS or len(taken) == MAX_LINKS):
+                return list(taken), True
+            jobs += new
+            taken[link] = None
+    return list(taken), False
+
+
+def _stack(stops: list[Stop]) -> int:
+    """Put each stop as near as it can be to those that lead to it. Returns the height."""
+    columns = defaultdict(list)
+    for stop in stops:
+        columns[stop.column].append(stop)
+    for _, column in sorted(columns.items()):
+        wishes = {stop: fmean([each.middle for each in stop.before] or [0]) for stop in column}
+        free = MARGIN
+        for stop in sorted(column, key=wishes.__getitem__):
+            stop.y = max(free, round(wishes[stop]) - stop.height // 2)
+            free = stop.y + stop.height + ROW_GAP
+    return max(stop.y + stop.height for stop in stops) + MARGIN
+
+
+def draw_chain(actor: Actor, job: Job) -> Drawing | None:
+    links, cut = _nearest(_visible_links(actor), job.pk)
+    if not links:
+        return None
+    kinds, follows = defaultdict(list), defaultdict(list)
+    for first, then, kind in links:
+        kinds[first, then].append(kind)
+        follows[then].append(first)
+    column: dict[int, int] = {}
+    for pk in TopologicalSorter(follows).static_order():
+        column[pk] = max((column[first] + 1 for first in follows.get(pk, ())), default=0)
+
+    recent = recent_results(actor, column, 1)
+    jobs = Job.objects.filter(pk__in=column).only("path").order_by("key")
+    boxes = {each.pk: Stop(column[each.pk], each, recent.get(each.pk)) for each in jobs}
+    arrows, lanes = [], []
+    for (first, then), some in kinds.items():
+        if first in boxes and then in boxes:  # unless one was deleted just now
+            passed = [Stop(each) for each in range(column[first] + 1, column[then])]
+            arrows.append(Arrow(some, [boxes[first], *passed, boxes[then]]))
+            lanes += passed
+            for earlier, later in pairwise(arrows[-1].stops):
+                later.before.append(earlier)
+    height = _stack([*boxes.values(), *lanes])
+    ordered = sorted(boxes.values(), key=lambda stop: (stop.column, stop.y))
+    return Drawing(ordered, arrows, ordered[-1].x + WIDTH + MARGIN, height, cut)

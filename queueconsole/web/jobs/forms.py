@@ -1,0 +1,84 @@
+"""What the forms of jobs and folders share."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+from zoneinfo import available_timezones
+
+from django import forms
+from django.core.exceptions import ValidationError
+
+from core.errors import Invalid
+from core.names import MAX_PATH, clean_name
+from queueconsole.web.frame.fields import description_field, name_field
+from queueconsole.web.frame.forms import EditForm
+from queueconsole.web.jobs.pairs import PairsField, as_sent
+from queueconsole.web.jobs.tree import parent_path
+
+
+class NodeForm(EditForm[Any]):
+    def stored(self, name: str) -> Mapping[Any, Any]:
+        """The whole of a mapping, of which the form may show only a part."""
+        return getattr(self.obj, name, {})
+
+    def changes(self) -> dict[str, Any]:
+        """Rows that were not shown, or not touched, stay exactly as they are."""
+        changes = super().changes()
+        for name in [name for name in changes if self.obj and isinstance(self.fields[name], PairsField)]:
+            stored, shown = self.stored(name), self.initial[name] or {}
+            changes[name] = {key: value for key, value in stored.items() if key not in shown} | {
+                key: stored[key] if key in stored and as_sent(stored[key]) == as_sent(value) else value
+                for key, value in changes[name].items()
+            }
+        return changes
+
+    def after_saving(self, name: str, changes: Mapping[str, Any]) -> Any:
+        """What a field will hold, whether or not the person touched it."""
+        return changes[name] if name in changes else self.read(self.obj, name)
+
+
+class SummaryForm(NodeForm):
+    path = name_field()
+    description = description_field()
+
+    def adapt(self) -> None:
+        if self.obj and self.obj.path == "/":
+            del self.fields["path"]
+
+    def read(self, obj: Any, name: str) -> Any:
+        return obj.name if name == "path" else super().read(obj, name)
+
+    def clean_path(self) -> str:
+        try:
+            return clean_name(self.cleaned_data["path"])
+        except Invalid as refusal:
+            raise ValidationError(refusal.message) from None
+
+    def changes(self) -> dict[str, Any]:
+        changes = super().changes()
+        if self.obj and "path" in changes:
+            changes["path"] = f"{parent_path(self.obj.path)}/{changes['path']}"
+        return changes
+
+
+def path_field(label: str = "Path") -> forms.CharField:
+    hint = "Its folders and its name, as in /Finance/Close. Folders are made as needed."
+    return forms.CharField(label=label, max_length=MAX_PATH, help_text=hint)
+
+
+@cache
+def _zones() -> list[str]:
+    return ["UTC", *sorted(zone for zone in available_timezones() if "/" in zone)]
+
+
+class ZoneSelect(forms.Select):
+    """Django's own template takes a template for each of the 600 options."""
+
+    template_name = "jobs/zones.html"
+
+    def get_context(self, name: str, value: Any, attrs: dict[str, Any] | None) -> dict[str, Any]:
+        return {**super().get_context(name, value, attrs), "zone": value or "", "zones": _zones()}
+
+
+def zone_field() -> forms.CharField:
+    return forms.CharField(label="Time Zone", required=False, widget=ZoneSelect({"data-picker": True}))

@@ -1,0 +1,118 @@
+"""Jobs and folders as kinds of object: their tabs and their actions."""
+
+from typing import Any, TypeVar
+
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+
+from core.actor import Actor
+from core.models import Right
+from core.names import clean_path, path_key
+from jobs.catalog.folders import delete_folder, save_folder
+from jobs.catalog.jobs import delete_job, save_job
+from jobs.models import Folder, Job
+from queueconsole.web.frame.fields import description_field
+from queueconsole.web.frame.kinds import Kind, delete_action, grant_action
+from queueconsole.web.frame.lists import Action, search_text
+from queueconsole.web.frame.references import REFERENCES
+from queueconsole.web.frame.security import SECURITY
+from queueconsole.web.frame.tabs import Detail, form_tab
+from queueconsole.web.jobs.alerts import AlertsForm, from_above
+from queueconsole.web.jobs.forms import NodeForm, SummaryForm, path_field
+from queueconsole.web.jobs.overview import overviews
+from queueconsole.web.jobs.schedules import SCHEDULES
+from queueconsole.web.jobs.settings import FolderSettingsForm, JobSettingsForm
+from queueconsole.web.jobs.source import AddJobForm, SourceForm
+from queueconsole.web.jobs.tree import crumbs_to, folder_url, parent_path
+from queueconsole.web.jobs.triggers import AssociationsForm, TriggersForm, chain_context
+
+N = TypeVar("N", Job, Folder)
+
+
+def chosen_folder(request: HttpRequest) -> str:
+    """The path in the address, which is empty for the top. A search covers every folder."""
+    return "" if search_text(request) else clean_path(request.GET.get("folder", "")).rstrip("/")
+
+
+class NodeKind(Kind[N]):
+    def list_url(self, obj: N | None = None) -> str:
+        return folder_url(parent_path(obj.path) if obj else "")
+
+    def crumbs(self, actor: Actor, obj: N | None) -> list[tuple[str, str]]:
+        return crumbs_to(parent_path(obj.path) if obj else "")
+
+    def may_add(self, actor: Actor) -> bool:
+        return super().may_add(actor) or Folder.objects.restrict(actor, Right.CHANGE).exists()
+
+    def matching(self, request: HttpRequest) -> QuerySet[N]:
+        rows, folder = super().matching(request), chosen_folder(request)
+        return rows.filter(folder__ancestry__ancestor__key=path_key(folder)) if folder and self.model is Job else rows
+
+    def add_page(self, request: HttpRequest, initial: dict[str, Any] | None = None) -> HttpResponse:
+        return super().add_page(request, {"path": f"{chosen_folder(request)}/"})
+
+
+class AddFolderForm(NodeForm):
+    path = path_field()
+    description = description_field()
+
+
+def _overview(detail: Detail[Job]) -> dict[str, Any]:
+    job = detail.obj
+    return {"overview": overviews(detail.actor, [job.pk]).get(job.pk)} if Right.INQUIRE in detail.rights else {}
+
+
+def _below_the_top(folder: Folder) -> bool:
+    return folder.path != "/"
+
+
+JOBS = NodeKind(
+    model=Job,
+    title="Jobs",
+    save=save_job,
+    delete=delete_job,
+    add_form=AddJobForm,
+    add_template="jobs/add.html",
+    header="jobs/state.html",
+    tabs=[
+        form_tab("summary", "Summary", SummaryForm, "jobs/summary.html", _overview),
+        form_tab("source", "Source", SourceForm, "jobs/source.html"),
+        form_tab("settings", "Settings", JobSettingsForm, "jobs/settings.html"),
+        SCHEDULES,
+        form_tab("triggers", "Triggers", TriggersForm, "jobs/triggers.html", chain_context),
+        form_tab("associations", "Associations", AssociationsForm),
+        form_tab("alerts", "Alerts", AlertsForm, "jobs/alerts.html", from_above),
+        SECURITY,
+        REFERENCES,
+    ],
+    actions=[
+        Action("Submit", "send", "job_submit", Right.SUBMIT),
+        Action("Hold", "player-pause", "job_hold", Right.MANAGE, lambda job: not job.held, opens="nothing"),
+        Action("Release", "player-play", "job_release", Right.MANAGE, lambda job: job.held, opens="nothing"),
+        Action("Copy", "copy", "job_copy", Right.INQUIRE, many=False),
+        Action("Move", "folder-symlink", "job_move", Right.CONTROL),
+        grant_action("job"),
+        delete_action("job"),
+    ],
+    delete_text="History keeps the runs. A job that another uses, or that has unfinished runs, is not deleted.",
+)
+
+FOLDERS = NodeKind(
+    model=Folder,
+    title="Folders",
+    save=save_folder,
+    delete=delete_folder,
+    add_form=AddFolderForm,
+    header="jobs/folder_state.html",
+    tabs=[
+        form_tab("summary", "Summary", SummaryForm),
+        form_tab("settings", "Settings", FolderSettingsForm, "jobs/folder_settings.html"),
+        form_tab("alerts", "Alerts", AlertsForm, "jobs/alerts.html", from_above),
+        SECURITY,
+    ],
+    actions=[
+        Action("Move", "folder-symlink", "folder_move", Right.CONTROL, _below_the_top),
+        delete_action("folder", _below_the_top),
+    ],
+    delete_text="Only an empty folder can be deleted.",
+)

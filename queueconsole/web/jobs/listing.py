@@ -1,0 +1,62 @@
+"""Jobs: the folder tree beside the list."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import Case, F, OuterRef, Subquery, Value, When
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+
+from core.actor import Actor
+from core.models import Right
+from core.names import path_key
+from jobs.models import Schedule
+from queueconsole.web.frame.lists import Column, Listing, search_text
+from queueconsole.web.jobs.kinds import FOLDERS, JOBS, chosen_folder
+from queueconsole.web.jobs.overview import overviews
+from queueconsole.web.jobs.tree import Tree, crumbs_to, parent_path
+
+_SOONEST = Schedule.objects.filter(job=OuterRef("pk"), next_at__isnull=False).order_by("next_at").values("next_at")
+COLUMNS = [
+    Column("Name", "name", "key"),
+    Column(
+        "Type",
+        "type",
+        Case(When(reference=None, then=F("type")), default=Value("reference")),
+        "optional",
+        [Right.INQUIRE],
+    ),
+    Column("Queue", css="optional"),
+    Column("Held", "held", css="optional", rights=[Right.INQUIRE, Right.MANAGE]),
+    Column("Next Run", "next-run", Subquery(_SOONEST[:1]), "optional", [Right.INQUIRE]),
+    Column("Last Result"),
+    Column("Recent Durations", css="optional"),
+]
+
+
+def _dress(actor: Actor, rows: Sequence[Any], within: str) -> None:
+    known = overviews(actor, [row.pk for row in rows if Right.INQUIRE in row.rights])
+    for row in rows:
+        row.overview = known.get(row.pk)
+        row.below = "".join(f"{name}/" for name in parent_path(row.path).split("/")[within.count("/") + 1 :])
+
+
+def job_list(request: HttpRequest) -> HttpResponse:
+    actor, chosen = Actor.for_request(request), chosen_folder(request)
+    tree = Tree(actor, chosen)
+    path = tree.paths.get(path_key(chosen).rstrip("/"), chosen)
+    count = None if search_text(request) else tree.jobs[tree.chosen]
+    listing = Listing(request, JOBS.matching(request).only("path", "held"), COLUMNS, JOBS.actions, count=count)
+    _dress(actor, listing.rows, path)
+    here = {"folder": path} if path else None
+    context = {
+        "title": path or "Jobs",
+        "crumbs": crumbs_to(parent_path(path)) if path else [],
+        "tree": tree,
+        "listing": listing,
+        "submit_url": reverse("job_submit"),
+        "add_url": JOBS.may_add(actor) and reverse("job_add", query=here),
+        "add_folder_url": FOLDERS.may_add(actor) and reverse("folder_add", query=here),
+    }
+    return render(request, "jobs/list.html", context)

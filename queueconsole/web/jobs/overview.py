@@ -1,0 +1,44 @@
+"""A job at a glance, for its row in the list and for its Summary."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Min, Q
+
+from core.actor import Actor
+from jobs.catalog.inheritance import resolve
+from jobs.models import Job, JobType, Schedule
+from queueconsole.web.jobs.results import Recent, recent_results
+from queues.models import Queue
+
+ICONS = {"shell": "terminal-2", "python": "brand-python", "powershell": "brand-powershell", "url": "world"}
+
+
+@dataclass(frozen=True)
+class Overview:
+    job: Job
+    queue: Queue | None  # the one that its runs go to, if the viewer may see it
+    next_at: datetime | None
+    recent: Recent | None
+
+    @property
+    def type(self) -> str:
+        return "Reference" if self.job.reference_id else JobType(self.job.type).label
+
+    @property
+    def icon(self) -> str:
+        return "link" if self.job.reference_id else ICONS[self.job.type]
+
+
+def overviews(actor: Actor, job_ids: Collection[int]) -> dict[int, Overview]:
+    """For jobs that the actor may Inquire."""
+    jobs, default = resolve(job_ids), Queue.default().pk
+    used = Q(pk__in={each.queue_id or default for each in jobs.values()})
+    queues = {queue.pk: queue for queue in Queue.objects.restrict(actor).filter(used).only("name")}
+    next_at = dict(Schedule.objects.filter(job__in=job_ids).order_by().values_list("job").annotate(Min("next_at")))
+    recent = recent_results(actor, job_ids)
+    return {
+        pk: Overview(each.job, queues.get(each.queue_id or default), next_at.get(pk), recent.get(pk))
+        for pk, each in jobs.items()
+    }

@@ -1,0 +1,108 @@
+"""A field for a mapping, edited as rows: variables, headers, resources. static/jobs/forms.js adds and removes rows."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+
+from queueconsole.web.frame.fields import TextField
+
+MAX_ROWS = 500
+NEW_ROW = "__row__"
+
+
+def as_sent(value: object) -> str:
+    """A browser keeps no line end but its own."""
+    return re.sub("\r\n?", "\n", "" if value is None else str(value))
+
+
+class Rows(list[tuple[str, str]]):
+    """What the inputs hold. As text it is for people, who know a resource by its name."""
+
+    words = ""
+
+    def __str__(self) -> str:
+        return self.words
+
+
+class PairsInput(forms.Widget):
+    template_name = "jobs/pairs.html"
+    field: "PairsField"
+
+    def id_for_label(self, id_: str) -> str:
+        return ""
+
+    def format_value(self, value: Any) -> Any:
+        return value or []
+
+    def value_from_datadict(self, data: Mapping[str, Any], files: Any, name: str) -> Rows:
+        prefixes = [key.removesuffix("key") for key in data if key.startswith(f"{name}-") and key.endswith("-key")]
+        rows = ((data[f"{prefix}key"], as_sent(data.get(f"{prefix}value"))) for prefix in prefixes)
+        return Rows((key, value) for key, value in rows if key.strip() or value.strip())
+
+    def get_context(self, name: str, value: Any, attrs: dict[str, Any] | None) -> dict[str, Any]:
+        field = self.field
+
+        def draw(row: object, *texts: str) -> list[str]:
+            return [
+                cell.widget.render(
+                    f"{name}-{row}-{part}",
+                    text,
+                    {
+                        "aria-label": f"{field.label}: {cell.label}",
+                        "placeholder": cell.label,
+                        "disabled": field.disabled,
+                    },
+                )
+                for part, cell, text in zip(("key", "value"), (field.key, field.value), texts, strict=True)
+            ]
+
+        rows = [draw(row, *pair) for row, pair in enumerate(self.format_value(value)[:MAX_ROWS])]
+        blank = None if field.disabled else draw(NEW_ROW, "", "")
+        return {**super().get_context(name, value, attrs), "field": field, "rows": rows, "blank": blank}
+
+
+class PairsField(forms.Field):
+    """`key` and `value` read one row's two inputs, by default as a name and its text."""
+
+    widget: Any = PairsInput
+
+    def __init__(
+        self, noun: str, key: forms.Field | None = None, value: forms.Field | None = None, **options: Any
+    ) -> None:
+        super().__init__(required=False, **options)
+        code = {"class": "form-control font-monospace", "spellcheck": "false", "autocapitalize": "off"}
+        self.noun, self.widget.field = noun, self
+        self.key = key or forms.CharField(label="Name", required=False, widget=forms.TextInput(code))
+        self.value = value or TextField(1, code, label="Value", strip=False)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "PairsField":
+        copy: PairsField = super().__deepcopy__(memo)
+        copy.widget.field = copy
+        return copy
+
+    def prepare_value(self, value: Any) -> Any:
+        if not isinstance(value, Mapping):
+            return value
+        rows = Rows((self.key.prepare_value(key), as_sent(each)) for key, each in value.items())
+        rows.words = "\n".join(f"{key} = {each}" for key, each in value.items())
+        return rows
+
+    def to_python(self, value: Any) -> dict[Any, Any]:
+        if isinstance(value, Mapping):
+            return dict(value)
+        if len(value or ()) > MAX_ROWS:
+            raise ValidationError(f"Give at most {MAX_ROWS} rows.")
+        pairs = {}
+        for key_text, text in value or ():
+            if not (key := self.key.clean(key_text)):
+                raise ValidationError(f"The row with “{text[:40]}” has no {str(self.key.label).lower()}.")
+            if key in pairs:
+                raise ValidationError(f"“{str(key)[:100]}” is given twice.")
+            try:
+                pairs[key] = self.value.clean(text)
+            except ValidationError as error:
+                raise ValidationError(f"{str(key)[:100]}: {' '.join(error.messages)}") from None
+        return pairs

@@ -1,0 +1,112 @@
+"""The Settings tab of a job, and of a folder, whose settings pass down."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+from django.utils.html import format_html
+
+from agents.models import Agent
+from core.names import MAX_NAME
+from core.rights import holds
+from jobs.catalog.nodes import NEEDS
+from jobs.models import Overlap
+from queueconsole.web.frame.fields import DurationField
+from queueconsole.web.frame.pickers import Picker
+from queueconsole.web.jobs.forms import NodeForm
+from queueconsole.web.jobs.inherited import Inheritance
+from queueconsole.web.jobs.pairs import PairsField
+from queues.models import Queue, Resource
+
+UNSEEN_NAME = "(one that you may not see)"
+OTHERWISE = {
+    "queue": "Default",
+    "agent": "the queue's agents",
+    "wait_timeout": "the queue's, or the console's",
+    "job_timeout": "the queue's, or the console's",
+    "working_directory": "the account's home",
+}
+OVERLAPS = [
+    ("", "Wait if it has a schedule, otherwise allow"),
+    (Overlap.WAIT.value, "Wait for the other run"),
+    (Overlap.SKIP.value, "Skip the new run"),
+    (Overlap.ALLOW.value, "Allow both"),
+]
+
+
+def _example(text: str) -> forms.TextInput:
+    return forms.TextInput({"placeholder": f"Such as {text}"})
+
+
+class PlaceForm(NodeForm):
+    queue = Picker(Queue, label="Queue", empty="Inherited", help_text="Empty: its folder's, or Default.")
+    agent = Picker(Agent, label="Agent", empty="Inherited", help_text="Empty: its folder's, or the queue's agents.")
+
+
+class FolderSettingsForm(PlaceForm):
+    wait_timeout = DurationField(label="Wait Timeout", widget=_example("6h"))
+    job_timeout = DurationField(label="Job Timeout", widget=_example("90s or 1h 30m"))
+    working_directory = forms.CharField(label="Working Directory", required=False)
+
+    def adapt(self) -> None:
+        resource = Picker(Resource, label="Resource", empty="Choose a resource")
+        resource.bind(self.actor)
+        resource.widget.attrs["class"] = "form-select"
+        units = forms.IntegerField(label="Units", widget=forms.NumberInput({"class": "form-control"}))
+        hint = "Figures add up down the folders, and may be negative."
+        self.fields["resources"] = PairsField("Resource", resource, units, label="Resources", help_text=hint)
+        if self.obj and not self.blind:
+            self._explain(Inheritance(self.actor, self.obj))
+
+    def _explain(self, inheritance: Inheritance) -> None:
+        for name, otherwise in OTHERWISE.items():
+            self.fields[name].help_text = inheritance.hint(name, otherwise)
+        self.inherited_needs = inheritance.needs()
+        if self.inherited_needs:
+            hint = format_html("Added to: {}. A figure may be negative.", self.inherited_needs)
+            self.fields["resources"].help_text = hint
+
+    def stored(self, name: str) -> Mapping[Any, Any]:
+        return NEEDS.read(self.obj) if name == "resources" else super().stored(name)  # type: ignore[no-any-return]
+
+    def read(self, obj: Any, name: str) -> Any:
+        if name == "resources":
+            needs = obj.needs.filter(resource__in=Resource.objects.restrict(self.actor)).select_related("resource")
+            return {need.resource: need.units for need in needs.order_by("resource__key")}
+        return super().read(obj, name)
+
+
+class JobSettingsForm(FolderSettingsForm):
+    override_queue_name = forms.CharField(
+        label="Override Queue Name",
+        required=False,
+        max_length=MAX_NAME,
+        help_text="Takes the queue's place. Jobs with the same text take turns.",
+    )
+    priority = forms.IntegerField(label="Priority", required=False, help_text="Higher starts first.")
+    overlap = forms.ChoiceField(
+        label="Overlap", required=False, choices=OVERLAPS, help_text="When another run of this job is ahead."
+    )
+    variables = PairsField("Variable", label="Variables", help_text="Defaults, which reach the process as QC_VAR_NAME.")
+    set_variables = PairsField(
+        "Variable",
+        label="Set Variables",
+        help_text="These win over the submission's and the upstream run's, and pass on to triggered runs.",
+    )
+    retry_count = forms.IntegerField(label="Retries", required=False, help_text="More attempts after a failure.")
+    retry_delay = DurationField(label="Retry Delay", help_text="Such as 30s or 5m.")
+    retry_backoff = forms.FloatField(label="Back-off", required=False, help_text="2 doubles the delay each time.")
+
+    def adapt(self) -> None:
+        super().adapt()
+        if self.obj and self.obj.reference_id and not self.blind:
+            del self.fields["resources"], self.fields["working_directory"]
+            self.fields["priority"].help_text = "Higher starts first. 0: its target's."
+            self.fields["retry_count"].help_text = "0: as its target is retried."
+            self.fields["variables"].help_text = "Defaults, on top of its target's."
+
+    def read(self, obj: Any, name: str) -> Any:
+        if name == "override_queue_name":
+            queue = obj.override_queue
+            return queue and (queue.name if holds(self.actor, None, queue) else UNSEEN_NAME)
+        return super().read(obj, name)

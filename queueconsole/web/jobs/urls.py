@@ -1,0 +1,22 @@
+from django.urls import path
+
+from queueconsole.web.jobs import actions, calendars, schedules
+from queueconsole.web.jobs.kinds import FOLDERS, JOBS
+from queueconsole.web.jobs.listing import job_list
+from queueconsole.web.jobs.submit import submit_dialog
+
+urlpatterns = [
+    path("jobs/", job_list, name="jobs"),
+    path("jobs/submit/", submit_dialog, name="job_submit"),
+    path("jobs/hold/", actions.hold, {"held": True}, name="job_hold"),
+    path("jobs/release/", actions.hold, {"held": False}, name="job_release"),
+    path("jobs/copy/", actions.copy, name="job_copy"),
+    path("jobs/move/", actions.move, {"kind": JOBS}, name="job_move"),
+    *JOBS.urls("jobs"),
+    path("jobs/<int:pk>/schedules/edit/", schedules.edit_schedule, name="schedule_edit"),
+    path("jobs/<int:pk>/schedules/preview/", schedules.preview_schedule, name="schedule_preview"),
+    path("jobs/<int:pk>/schedules/delete/", schedules.delete_schedule, name="schedule_delete"),
+    path("jobs/folders/move/", actions.move, {"kind": FOLDERS}, name="folder_move"),
+    *FOLDERS.urls("jobs/folders"),
+    *calendars.urlpatterns,
+]
