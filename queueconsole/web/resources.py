@@ -11,7 +11,7 @@ from django.shortcuts import render
 from django.urls import path
 
 from core.models import Right
-from jobs.models import READY, Lane, Run, Status
+from jobs.models import Lane, Run, Status
 from jobs.runs.access import visible_runs
 from queueconsole.web.frame.dialogs import counted, dialog, for_each
 from queueconsole.web.frame.fields import description_field, name_field
@@ -26,6 +26,7 @@ from queues.resources import delete_resource, save_resource, set_quantity
 
 MAX_SHOWN = 50
 PROCESSING = Q(status=Status.PROCESSING)
+READY = Q(ready=1)
 SEES_STATE = (Right.INQUIRE, Right.MANAGE)
 COLUMNS = [
     Column("Resource Name", "name", "key"),
@@ -49,7 +50,7 @@ class Demand:
 def demands() -> defaultdict[int, Demand]:
     """By resource. Runs in one lane have the same needs, so only lanes are read."""
     holding, waiting = (
-        Counter(dict(Run.objects.filter(state).values_list("lane").annotate(Count("*"))))
+        Counter(dict(Run.objects.filter(state).values_list("lane").annotate(runs=Count("*"))))
         for state in (PROCESSING, READY)
     )
     found: defaultdict[int, Demand] = defaultdict(Demand)

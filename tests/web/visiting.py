@@ -1,5 +1,6 @@
 """Django's test client, used as a browser would be: it sends a page's own form back, with what a person changed."""
 
+import re
 from collections import defaultdict
 from html.parser import HTMLParser
 
@@ -36,7 +37,7 @@ class FormValues(HTMLParser):
 
     def handle_data(self, data):
         if self.open and self.open[0] == "textarea":
-            self.values[self.open[1]] = [data.removeprefix("\n").replace("\n", "\r\n")]
+            self.values[self.open[1]] = [re.sub("\r\n?|\n", "\r\n", data.removeprefix("\n"))]
 
     def handle_endtag(self, tag):
         if tag in ("select", "textarea"):

@@ -1,6 +1,7 @@
 """Forms only read what was typed. Rights and rules are the use cases', whose refusals they show."""
 
 import hashlib
+import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeVar
@@ -53,7 +54,7 @@ class Difference:
 def fingerprint(value: Any) -> str:
     """The same for a value as it is drawn and as a browser sends it back untouched."""
     parts = sorted(map(str, value)) if isinstance(value, list | tuple | set) else ["" if value is None else str(value)]
-    return hashlib.sha256("\0".join(parts).replace("\r\n", "\n").encode(errors="replace")).hexdigest()[:16]
+    return hashlib.sha256(re.sub("\r\n?", "\n", "\0".join(parts)).encode(errors="replace")).hexdigest()[:16]
 
 
 class EditForm(PageForm, Generic[M]):
