@@ -2,11 +2,9 @@
 
 from datetime import datetime
 
-from django.db.models import BooleanField, Q, QuerySet
-from django.db.models.expressions import RawSQL
+from django.db.models import Q, QuerySet
 
 from jobs.models import Run
-from jobs.models.runs import FAILURES
 
 
 def finished_since(since: datetime) -> Q:
@@ -15,5 +13,4 @@ def finished_since(since: datetime) -> Q:
 
 
 def unacknowledged(runs: QuerySet[Run]) -> QuerySet[Run]:
-    """Failures and timeouts. Word for word the condition of `run_unacknowledged`, or SQLite will not use it."""
-    return runs.filter(RawSQL(f"status IN {FAILURES!r}", [], BooleanField()), acknowledged=False)
+    return runs.filter(unacknowledged=1)

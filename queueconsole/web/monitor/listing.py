@@ -108,7 +108,9 @@ class OwnListing(Listing[Run]):
     """A listing that finds its own rows."""
 
     def __init__(self, request: HttpRequest, columns: Sequence[Column], actions: Sequence[Action], sort: str) -> None:
-        super().__init__(request, Run.objects.none(), columns, actions, sort=sort, count=0)
+        unordered = [replace(column, order="id") for column in columns]
+        super().__init__(request, Run.objects.none(), unordered, actions, sort=sort, count=0)
+        self.columns = columns
         asked = request.GET.get("page", "")
         self.page = int(asked) if re.fullmatch("[1-9][0-9]{0,8}", asked) else 1
 

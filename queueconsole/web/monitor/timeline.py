@@ -61,10 +61,10 @@ class Bar:
 def ticks(since: datetime, until: datetime) -> list[Tick]:
     """At round times of the viewer's day."""
     span = (until - since).total_seconds()
-    step = next(step for step in STEPS if span / step <= 8)
+    step = next(step for step in STEPS if span / step <= 12)
     offset = timezone.localtime(until).utcoffset() or timedelta()
     first = -(since + offset).timestamp() % step
-    places = [first + n * step for n in range(9) if 0.03 < (first + n * step) / span < 0.97]
+    places = [first + n * step for n in range(13) if 0.03 < (first + n * step) / span < 0.97]
     return [
         Tick(round(100 * at / span, 2), f"{timezone.localtime(since + timedelta(seconds=at + 0.5)):%H:%M}")
         for at in places

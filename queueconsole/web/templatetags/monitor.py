@@ -53,6 +53,12 @@ def run_url(run_id: int) -> str:
     return f"{_runs_url()}{run_id:d}/"
 
 
+@register.filter
+def breakable(path: str) -> str:
+    """A long path wraps after a slash, rather than in a word."""
+    return mark_safe(escape(path[:1]) + escape(path[1:]).replace("/", "/<wbr>"))
+
+
 @register.simple_tag
 def status_choices(scope: Any, counts: dict[str, str] | str = "") -> str:
     chip = (

@@ -1,0 +1,11 @@
+import pytest
+
+from jobs.forecast import forecast
+from tests.web.conftest import browse, chromium, visit  # noqa: F401
+
+
+@pytest.fixture(autouse=True)
+def new_forecasts():
+    """A forecast is shared within a process, and would otherwise outlive its test's database."""
+    for shared in (forecast.for_starts, forecast.for_timelines):
+        shared.forecast, shared.credit = None, 3600

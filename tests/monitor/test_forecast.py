@@ -1,0 +1,156 @@
+from datetime import UTC, datetime, timedelta
+from itertools import count
+
+import pytest
+import time_machine
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from jobs.forecast import forecast, playing, scene
+from jobs.forecast.starts import estimates, expected_starts
+from jobs.models import Run
+from jobs.runs.outlook import Outlook
+from jobs.runs.submission import Submission
+from jobs.runs.submitting import submit
+from queues.editing import stop_queue
+from runner import protocol
+
+NOON = datetime(2027, 3, 1, 12, tzinfo=UTC)
+
+
+@pytest.fixture(autouse=True)
+def at_noon(world):
+    with time_machine.travel(NOON, tick=False):
+        world.now = NOON
+        world.dispatch()
+        yield
+
+
+def known(world, path, seconds, **fields):
+    """A job that has completed once, in so many seconds."""
+    job = world.job(path, **fields)
+    run = world.submit(job, held=True)
+    Run.objects.filter(pk=run.pk).update(
+        status="Completed", started_at=NOON - timedelta(days=1, seconds=seconds), finished_at=NOON - timedelta(days=1)
+    )
+    return job
+
+
+def foretold(world, *runs):
+    """Seconds after noon, or else the kind of answer."""
+    world.dispatch()
+    answers = estimates(Run.objects.filter(pk__in=[run.pk for run in runs]), Outlook(world.now))
+    return [
+        round((each.at - NOON).total_seconds()) if each.kind == "at" else each.kind
+        for each in (answers[run.pk] for run in runs)
+    ]
+
+
+def test_runs_start_as_slots_free_in_order_of_priority(world):
+    job = known(world, "/a", 100, queue=world.queue("Q", job_limit=2))
+    world.submit(job), world.submit(job)
+    world.dispatch()
+    assert foretold(world, *(world.submit(job, priority=each) for each in (0, 0, 5))) == [100, 200, 100]
+
+
+def test_a_run_that_can_start_or_is_stuck_needs_no_playing(world):
+    job, stopped = world.job("/a"), world.queue("Q", started=False)
+    free, held, stuck = world.submit(job), world.submit(job, held=True), world.submit(job, queue=stopped)
+    assert expected_starts([free, held, stuck]) == {free.pk: NOON, held.pk: None, stuck.pk: None}
+    assert forecast.for_starts.forecast is None
+
+
+def test_a_run_behind_one_of_unknown_duration_is_unknown(world):
+    queue = world.queue("Q", job_limit=1)
+    usual, new = known(world, "/usual", 60, queue=queue), world.job("/new", queue=queue)
+    world.submit(usual)
+    elsewhere = known(world, "/elsewhere", 30, queue=world.queue("R", job_limit=1))
+    world.submit(elsewhere)
+    assert foretold(world, world.submit(new), world.submit(usual), world.submit(elsewhere)) == [60, "unknown", 30]
+
+
+def test_a_run_far_past_its_usual_time_or_out_of_contact_makes_the_next_unknown(world):
+    agent = world.agent("far")
+    job = known(world, "/a", 60, queue=world.queue("Q", job_limit=1, agents=[agent.agent, world.agent("near").agent]))
+    world.submit(job)
+    waiting = world.submit(job)
+    assert foretold(world, waiting) == [60]
+    world.now += timedelta(seconds=200)
+    assert foretold(world, waiting) == ["unknown"]
+    world.now = NOON
+    agent.disconnect()
+    assert foretold(world, waiting) == ["unknown"]
+
+
+def test_start_times_timed_stops_overlap_and_wait_timeouts_are_played(world):
+    stopped = world.queue("Q", job_limit=1)
+    stop_queue(world.admin, stopped, until=NOON + timedelta(seconds=500))
+    job, single = known(world, "/a", 60), known(world, "/single", 40, overlap="wait")
+    world.submit(single)
+    runs = [
+        world.submit(job, start_at=NOON + timedelta(seconds=300)),
+        world.submit(job, queue=stopped, wait_timeout=100),
+        world.submit(job, queue=stopped),
+        world.submit(job, queue=stopped),
+        world.submit(single),
+        world.submit(single),
+        world.submit(job, start_at=NOON + timedelta(days=3)),
+    ]
+    assert foretold(world, *runs) == [300, "timeout", 500, 560, 40, 80, "later"]
+
+
+def test_a_scheduled_run_takes_its_place(world):
+    queue = world.queue("Q", job_limit=1)
+    known(world, "/urgent", 70, queue=queue, priority=9, schedules=[{"cron": "1 12 * * *"}])
+    job = known(world, "/a", 100, queue=queue)
+    world.submit(job)
+    assert foretold(world, world.submit(job)) == [170]
+
+
+def test_past_the_horizon_it_says_later_than(world):
+    job = known(world, "/a", 10, queue=world.queue("Q", job_limit=1))
+    runs = submit(world.admin, [Submission(job.pk)] * (scene.MAX_READ + 50))
+    assert foretold(world, runs[1], runs[300], runs[-1]) == [10, 3000, "later"]
+    assert estimates([runs[-1]])[runs[-1].pk].at == NOON + timedelta(seconds=10 * playing.MAX_STARTS)
+
+
+def test_once_its_share_of_the_processor_is_spent_the_last_forecast_is_kept(world):
+    job = known(world, "/a", 10, queue=world.queue("Q", job_limit=1))
+    world.submit(job)
+    first = world.submit(job)
+    assert foretold(world, first) == [10]
+    forecast.for_starts.credit = -100
+    assert foretold(world, first, world.submit(job)) == [10, "unknown"]
+
+
+def test_what_if_plays_another_limit(world):
+    queue = world.queue("Q", job_limit=1)
+    job = known(world, "/a", 10, queue=queue)
+    runs = [world.submit(job) for _ in range(4)]
+    world.dispatch()
+    other = forecast.for_timelines.get(Outlook()).what_if(queue.pk, 2)
+    assert [other.start_of(run.pk) for run in runs[1:]] == [0, 10, 10]
+
+
+def test_with_steady_durations_the_dispatcher_does_what_was_foretold(world):
+    db, names = world.resource("db", 3), count()
+    queues = [world.queue(f"Q{limit}", job_limit=limit) for limit in (1, 2, 3)]
+    jobs = [
+        (known(world, f"/{next(names)}", seconds, queue=queue, resources={db: units}, overlap=overlap), seconds)
+        for queue in queues
+        for seconds, units, overlap in ((7, 0, "allow"), (11, 1, "wait"), (20, 3, "allow"))
+    ]
+
+    @settings(max_examples=6)
+    @given(st.lists(st.tuples(st.sampled_from(jobs), st.integers(0, 2)), min_size=6, max_size=14))
+    def check(asked):
+        takes = {world.submit(job, priority=priority).pk: timedelta(seconds=s) for (job, s), priority in asked}
+        world.dispatch()
+        promised = expected_starts(Run.objects.filter(pk__in=takes), Outlook(world.now))
+        while running := world.processing():
+            world.now = min(run.started_at + takes[run.pk] for run in running)
+            ended = [run.key for run in running if run.started_at + takes[run.pk] == world.now]
+            world.local.say(*(protocol.Finished(key, "completed", 0, "") for key in ended))
+        assert promised == dict(Run.objects.filter(pk__in=promised).values_list("pk", "started_at"))
+
+    check()

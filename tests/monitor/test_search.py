@@ -1,0 +1,73 @@
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import pytest
+from django.utils import timezone
+
+from agents.editing import delete_agent
+from core.accounts import delete_user
+from jobs.catalog.jobs import delete_job
+from jobs.models import Run
+from jobs.runs.search import search_runs
+from queues.editing import delete_queue
+
+
+def found(text, zone=UTC):
+    return list(search_runs(Run.objects.order_by("pk"), text, zone))
+
+
+def ended(world, job, added, waited=0, took=0):
+    run = world.submit(job, held=True)
+    started = added + timedelta(seconds=waited)
+    times = {"added_at": added, "started_at": started, "finished_at": started + timedelta(seconds=took)}
+    Run.objects.filter(pk=run.pk).update(status="Completed", **times)
+    return run
+
+
+def test_every_column_is_found_in_any_case_and_script(world):
+    agent, olga = world.agent("Ωμέγα").agent, world.user("Ольга", is_superuser=True)
+    job = world.job("/Bank/ÜBERWEISUNG", type="python", queue=world.queue("Straße", agents=[agent]))
+    run = world.submit(job, olga, priority=-7731)
+    world.submit(world.job("/other"), held=True)
+    world.dispatch()
+    for text in ("überweisung", " bank/ü", "STRASSE", "ОЛЬГА", "ΩΜΈΓΑ", "ωμέγα #1", "process", "PYTH", "-7731"):
+        assert found(text) == [run], text
+    assert run in found(str(run.pk))
+    for text in ("uberweisung", "%", "_", "\0", "\ud800", "ωμέγα #2", "99:99", "2027-13-45", "9" * 200):
+        assert found(text) == [], text
+
+
+def test_the_names_of_deleted_objects_are_still_found(world):
+    played, olga, queue = world.agent("Äther"), world.user("Özge", is_superuser=True), world.queue("Übung")
+    job = world.job("/Ärger", agent=played.agent)
+    run = world.submit(job, olga, queue)
+    world.dispatch()
+    world.finish(run)
+    delete_job(world.admin, job)
+    delete_queue(world.admin, queue)
+    delete_agent(world.admin, played.agent)
+    delete_user(world.admin, olga.user)
+    assert [found(text) for text in ("ärger", "übung", "äther", "özge")] == [[run]] * 4
+
+
+@pytest.mark.parametrize("zone", [ZoneInfo("America/New_York"), ZoneInfo("Asia/Kathmandu")], ids=str)
+def test_a_piece_of_a_time_finds_exactly_the_runs_that_show_it(world, zone):
+    job = world.job("/a")
+    for added in ("2027-03-14 06:59:30", "2027-11-07 05:30:05", "2027-11-07 06:30:05", "2026-12-31 23:59:59"):
+        ended(world, job, datetime.fromisoformat(added).replace(tzinfo=UTC, microsecond=900_000), 45, 4000)
+    shown = {
+        run: [f"{at.astimezone(zone):%Y-%m-%d %H:%M:%S}" for at in (run.added_at, run.started_at, run.finished_at)]
+        for run in Run.objects.order_by("pk")
+    }
+    cuts = [(0, 19), (0, 4), (0, 10), (5, 10), (5, 16), (8, 13), (11, 19), (11, 16), (11, 15), (14, 19), (16, 19)]
+    for text in {times[n % 3][a:b] for times in shown.values() for n, (a, b) in enumerate(cuts)}:
+        assert found(text, zone) == [run for run, times in shown.items() if any(text in each for each in times)], text
+
+
+def test_a_duration_is_found_as_it_is_shown(world):
+    job, now = world.job("/a"), timezone.now()
+    short, long = ended(world, job, now, took=45.7), ended(world, job, now, took=5400 + 20)
+    running = world.submit(job)
+    world.dispatch()
+    Run.objects.filter(pk=running.pk).update(started_at=now - timedelta(hours=2, minutes=5))
+    assert [found(text) for text in ("45s", "1H 30M", "1h", "2h", "44s")] == [[short], [long], [long], [running], []]
