@@ -48,7 +48,29 @@ class CommandLine:
         return result.stderr
 
 
+class Gate:
+    """`wait` is a line of shell that returns once the test calls `open`."""
+
+    def __init__(self, path):
+        self.open = path.touch
+        self.wait = f"until [ -e '{path}' ]; do sleep 0.05; done"
+
+
 @pytest.fixture
 def cli(tmp_path):
     with ExitStack() as processes:
         yield CommandLine(tmp_path, processes)
+
+
+@pytest.fixture
+def admin(cli, console):
+    """The command line, signed in to the shared console."""
+    cli.env |= {"QUEUECONSOLE_URL": console.url, "QUEUECONSOLE_TOKEN": console.token}
+    return cli
+
+
+@pytest.fixture
+def gate(tmp_path):
+    gate = Gate(tmp_path / "gate")
+    yield gate
+    gate.open()

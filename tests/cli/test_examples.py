@@ -1,0 +1,51 @@
+import re
+from pathlib import Path
+
+from queueconsole.cli.definitions_file import read_definitions
+from tests.support.waiting import wait_for
+
+EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.yaml"))
+
+
+def hurried(file):
+    """The example without its pauses, its schedules, and its failure by chance."""
+    data = read_definitions(file).data
+    for job in data["jobs"]:
+        job.pop("schedules", None)
+        if "source" in job:
+            job["source"] = re.sub(r"(sleep[ (]|random\(\) < 0\.)\d+", r"\g<1>0", job["source"])
+    return data
+
+
+def test_the_demo_has_runs_processing_and_waiting_from_its_start(start_console):
+    console = start_console("--demo", new=True)
+    wait_for(lambda: {"Processing", "Added"} <= {run["status"] for run in console.get("runs/")["results"]})
+    reports = console.get("queues/Reports/")
+    assert (reports["wait_timeout"], reports["job_timeout"]) in [(600, 60), ("10m", "1m")]
+
+
+def test_each_example_applies_by_itself_and_all_its_jobs_complete(start_console):
+    console = start_console()
+    for file in EXAMPLES:
+        assert console.post("apply/?dry_run=true", read_definitions(file).data)["changes"]
+    paths, firsts = set(), []
+    for file in EXAMPLES:
+        console.apply(**hurried(file))
+        for job in read_definitions(file).data["jobs"]:
+            paths.add(job["path"])
+            if "schedules" in job or "reference" in job:
+                firsts.append({"job": job["path"]})
+    console.start_agent("research-1", console.post("agents/research-1/token/")["token"], wait=False)
+    console.post("runs/", firsts)
+
+    def all_finished():
+        runs = console.get("runs/?page_size=100")["results"]
+        return all(run["finished_at"] for run in runs) and runs
+
+    runs = {run["job"]: run for run in wait_for(all_finished)}
+    assert {path: (run["status"], run["reason"]) for path, run in runs.items()} == dict.fromkeys(
+        paths - {"/Demo/Reports/Endless"}, ("Completed", "")
+    )
+    assert runs["/Demo/Routing/Fingerprint"]["queue"] == runs["/Demo/Routing/Receive"]["variables"]["#queue"]
+    assert runs["/Research/Estimate pi"]["agent"] == "research-1"
+    assert console.get("queues/Ledger/")["started"]
