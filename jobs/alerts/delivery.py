@@ -2,6 +2,7 @@
 
 import logging
 import re
+from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -25,10 +26,19 @@ class Message(NamedTuple):
     page: str  # its address within the console
 
 
+def _tells_a_cause(record: logging.LogRecord) -> bool:
+    """The debug log is full of secrets, but only one line there tells a wrong mail password from a closed port."""
+    from_mail = Path(record.pathname).parent.name == "email"
+    return record.levelno >= logging.WARNING or (from_mail and str(record.msg).startswith("Socket Exception"))
+
+
 def _service(url: str) -> Any:
     import apprise  # large, and many consoles never send an alert
 
-    logging.getLogger("apprise").propagate = False  # its messages may quote the URL
+    its_log = logging.getLogger("apprise")
+    its_log.propagate = False  # it may quote the URL, so only `deliver` reads it
+    its_log.addFilter(_tells_a_cause)
+    its_log.setLevel(logging.DEBUG)
     asset = apprise.AppriseAsset(app_id="Queue Console", app_desc="Queue Console", app_url=settings.PUBLIC_URL)
     service = apprise.Apprise.instantiate(url, asset) if len(url) <= MAX_URL and url.isprintable() else None
     if service is None:
@@ -57,7 +67,7 @@ def deliver(url: str, message: Message) -> None:
         apprise.NotifyFormat.TEXT,
         timeout=TIMEOUT,
         log_callback=lambda entry, _: causes.append(entry.message),
-        log_level=logging.WARNING,
+        log_level=logging.DEBUG,
     )
     if not sent:
         cause = _without_secrets(" ".join(dict.fromkeys(causes)), url)[:500] or "The service did not answer."

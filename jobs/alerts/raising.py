@@ -83,7 +83,7 @@ def _watch_pace(now: datetime) -> None:
         return
     with dispatch_lock():
         runs = list(Run.objects.filter(pk__in=[pk for (pk,) in sql.rows(f"{_UNJUDGED} LIMIT {sql.BATCH}", times)]))
-        job_ids = {run.job_id for run in runs}
+        job_ids = {run.job_id for run in runs if run.job_id}
         usual = usual_seconds(job_ids, MIN_COMPLETIONS)
         listeners = outbox.listeners(job_ids, AlertRule.When.SLOW)
         paces, messages = [], []

@@ -39,7 +39,9 @@ def missing(job_ids: Collection[int], now: datetime, completed: Run | None = Non
     ]
     started = _latest(newest((job for job, _, _ in links), STARTED, LOOK_BACK, "started_at"))
     done = _last_completed(upstream for _, upstream, _ in links)
-    if completed and (at := completed.treated_at or completed.finished_at):  # it may be older than LOOK_BACK
+    if (
+        completed and completed.job_id and (at := completed.treated_at or completed.finished_at)
+    ):  # it may be older than LOOK_BACK
         done[completed.job_id] = max(at, done.get(completed.job_id, at))
     waiting = defaultdict(set)
     for job, upstream, window in links:
@@ -63,7 +65,7 @@ def on_completed(run: Run, now: datetime) -> list[Submission]:
     followers = {job for (job,) in sql.rows("SELECT job_id FROM jobs_after WHERE upstream_id = %s", [run.job_id])}
     if not (met := followers - missing(followers, now, run).keys()):
         return []
-    _release(met)
+    met -= _release(met)
     scheduled = Schedule.objects.filter(job__in=met).values("job")
     # A follower's earlier run that has yet to start will see this completion too.
     submitted = Run.objects.filter(job__in=met, status=Status.ADDED, origin=Origin.AFTER).values("job")
@@ -80,9 +82,11 @@ def rejudge(job: Job, now: datetime) -> None:
         _release([job.pk])
 
 
-def _release(job_ids: Collection[int]) -> None:
+def _release(job_ids: Collection[int]) -> set[int]:
+    """Returns the jobs that had a run waiting."""
     runs = Run.objects.filter(job__in=job_ids, status=Status.ADDED, awaiting=True)
     if released := set(runs.values_list("job", flat=True)):
         with writing():
             runs.update(awaiting=False)
             overlap.refresh(released)
+    return released

@@ -49,7 +49,7 @@ def clean_schedule(given: Mapping[str, Any], place: str = "") -> dict[str, Any]:
         raise Invalid("A schedule has either a cron expression or a single time (`at`).", field["cron"])
     zone = cron.clean_zone(values.get("time_zone"), field["time_zone"])
     moves, missed = Schedule.NonWorkingDay.values, Schedule.Missed.values
-    schedule = {
+    schedule: dict[str, Any] = {
         "cron": cron.clean_cron(values["cron"], field["cron"]) if "cron" in values else "",
         "at": clean_moment(values["at"], zone, field["at"]) if "at" in values else None,
         "time_zone": zone,

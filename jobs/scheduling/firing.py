@@ -53,14 +53,14 @@ class Backlog(NamedTuple):
 Backlogs = Callable[[Timing, datetime], Backlog]
 
 
-def _backlog(now: datetime, timing: Timing, settled_at: datetime) -> Backlog:
+def _backlog(now: datetime, timing: Timing, after: datetime) -> Backlog:
     times: list[datetime] = []
-    for due in islice(timing.times(settled_at), TIMES_AT_ONCE + 2 * MAX_CATCH_UP):
+    for due in islice(timing.times(after), TIMES_AT_ONCE + 2 * MAX_CATCH_UP):
         if due > now:
-            return Backlog(times, max(now, settled_at), due)
+            return Backlog(times, now, due)
         times.append(due)
     if len(times) < TIMES_AT_ONCE + 2 * MAX_CATCH_UP:
-        return Backlog(times, max(now, settled_at), None)
+        return Backlog(times, now, None)
     return Backlog(times[:TIMES_AT_ONCE], times[TIMES_AT_ONCE - 1], times[TIMES_AT_ONCE], whole=False)
 
 
@@ -72,7 +72,7 @@ def fire_due(now: datetime) -> None:
     backlogs = cache(partial(_backlog, now))
     for each in stored.read(due):  # the slow part, done before the lock is taken; a fault shows again below
         with suppress(Exception):
-            backlogs(each.timing, each.settled_at)
+            backlogs(each.timing, each.resumes_at)
     in_path_order = [job for _, job in sorted(set(due.values_list("job__key", "job")))]
     for job_ids in sql.batches(in_path_order):
         with writing():
@@ -100,7 +100,7 @@ def _fire_apart(job_ids: list[int], backlogs: Backlogs, now: datetime) -> None:
 def _fire(job_ids: list[int], backlogs: Backlogs, now: datetime) -> None:
     by_job: defaultdict[int, list[tuple[Stored, Backlog]]] = defaultdict(list)
     for each in stored.read(Schedule.objects.filter(job__in=job_ids, next_at__lte=now)):
-        by_job[each.job_id].append((each, backlogs(each.timing, each.settled_at)))
+        by_job[each.job_id].append((each, backlogs(each.timing, each.resumes_at)))
     jobs = resolve(by_job)
     waiting = Run.objects.filter(job__in=list(by_job), status=Status.ADDED, origin=Origin.SCHEDULE, held=False)
     with_waiting = set(waiting.values_list("job", flat=True))
@@ -161,7 +161,7 @@ def skip_missed(now: datetime, reason: str) -> None:
     """Account for every time up to now as a skip. After a restore, any of them may already have run."""
     backlogs = cache(partial(_backlog, now))
     while schedules := list(stored.read(Schedule.objects.filter(next_at__lte=now))):
-        owed = [(each, backlogs(each.timing, each.settled_at)) for each in schedules]
+        owed = [(each, backlogs(each.timing, each.resumes_at)) for each in schedules]
         times = defaultdict(set)
         for each, backlog in owed:
             times[each.job_id].update(backlog.times)

@@ -26,6 +26,11 @@ class Stored(NamedTuple):
     settled_at: datetime
     next_at: datetime | None
 
+    @property
+    def resumes_at(self) -> datetime:
+        """As good as `settled_at`, since cron knows no seconds, but equal for more schedules."""
+        return self.settled_at.replace(second=0, microsecond=0) if self.timing.cron else self.settled_at
+
 
 def read(schedules: QuerySet[Schedule]) -> Iterator[Stored]:
     workdays = cache(lambda pk: Workdays.of(Calendar.objects.get(pk=pk)))

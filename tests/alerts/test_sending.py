@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from django.conf import settings
 from django.db import connection
+from django.urls import is_valid_path
 
 from core.errors import Conflict, Forbidden, Invalid
 from core.lock import writing
@@ -140,6 +141,24 @@ def test_the_test_button_sends_at_once_or_gives_the_cause(world, hook):
         editing.test_destination(world.admin, to)
     with pytest.raises(Conflict, match="Connection error"):
         editing.test_destination(world.admin, destination(world, f"json://127.0.0.1:{free_port()}/", "closed"))
+
+
+def test_a_mail_servers_refusal_is_given_as_the_cause(world, mailbox):
+    with pytest.raises(Conflict, match="AUTH") as refusal:
+        editing.test_destination(world.admin, destination(world, mailbox.url.replace("//", f"//ops:{SECRET}@")))
+    assert SECRET not in refusal.value.message
+
+
+def test_a_webhook_gets_the_exact_text(world, hook):
+    post(destination(world, hook.url), "/a@b <c>", body="[Errno 2]")
+    send()
+    assert hook.received[0]["title"].endswith("/a@b <c>")
+    assert hook.received[0]["message"].startswith("[Errno 2]\n")
+
+
+@pytest.mark.parametrize("page", ["/", "/runs/1/", "/jobs/1/", "/agents/1/"])
+def test_the_pages_that_alerts_link_to_exist(page):
+    assert is_valid_path(page)
 
 
 def test_only_superusers_manage_destinations_and_one_in_use_stays(world, hook):
