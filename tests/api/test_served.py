@@ -1,0 +1,22 @@
+"""What only a real server shows."""
+
+import json
+
+
+def test_a_job_is_applied_submitted_and_its_output_read(console):
+    run = console.submit(console.job('echo "$QC_VAR_DAY"; exit 3'), variables={"day": 31})
+    finished = console.wait(run)
+    assert (finished["status"], finished["exit_code"], finished["agent"]) == ("Failed", 3, "Local")
+    assert console.output(run) == b"31\n"
+
+
+def test_a_body_sent_in_chunks_is_read(console):
+    queue, body = console.queue(), json.dumps({"job_limit": 3}).encode()
+    pieces = iter([body[:5], body[5:]])
+    answer = console.api.patch(f"queues/{queue}/", content=pieces, headers={"Content-Type": "application/json"})
+    assert answer.json()["job_limit"] == 3
+
+
+def test_a_body_over_the_limit_is_refused(console):
+    answer = console.api.post("apply/", content=b" " * 33 * 2**20, headers={"Content-Type": "application/json"})
+    assert answer.status_code == 413
