@@ -15,7 +15,7 @@ if not apps.ready:
     django.setup()
 
 # Celery's own Django support would open a new database connection for every tick.
-app = Celery("queueconsole", fixups=[], include=["jobs.tasks"])
+app = Celery("queueconsole", fixups=[], include=["jobs.tasks", "queueconsole.sso.tasks"])
 app.conf.update(
     broker_url=settings.REDIS_URL or "memory://",
     broker_transport_options={} if settings.REDIS_URL else {"polling_interval": 0.25},
@@ -33,6 +33,7 @@ app.conf.update(
     beat_schedule={
         "tick": {"task": "jobs.tasks.tick", "schedule": 1.0, "options": {"expires": 3}},
         "prune": {"task": "jobs.tasks.prune", "schedule": 600.0, "options": {"expires": 600}},
+        "review": {"task": "queueconsole.sso.tasks.review", "schedule": 300.0, "options": {"expires": 300}},
     },
 )
 app.set_default()

@@ -15,6 +15,9 @@ data_option = click.option(
     metavar="DIR",
     help="The console's data directory.  [default: $QUEUECONSOLE_DATA or ~/.local/share/queueconsole]",
 )
+bind_option = click.option(
+    "--bind", default="127.0.0.1:8000", show_default=True, metavar="HOST:PORT", help="Where to listen."
+)
 
 
 @contextmanager
@@ -32,7 +35,7 @@ def console_at(data: Path | None) -> Iterator[None]:
 
 @click.command()
 @data_option
-@click.option("--bind", default="127.0.0.1:8000", show_default=True, metavar="HOST:PORT", help="Where to listen.")
+@bind_option
 @click.option(
     "--engines",
     type=click.IntRange(0, 1000),
@@ -48,6 +51,27 @@ def serve(data: Path | None, bind: str, engines: int, demo: bool) -> None:
         from queueconsole.serve import main
 
         main.serve(bind, engines, demo)
+
+
+@click.command()
+@data_option
+@bind_option
+def web(data: Path | None, bind: str) -> None:
+    """Run one web process of several, on PostgreSQL and Redis."""
+    with console_at(data):
+        from queueconsole.serve import main
+
+        main.web(bind)
+
+
+@click.command("local-token")
+@data_option
+def local_token(data: Path | None) -> None:
+    """Print a new token for Local, to run it with `agent`."""
+    with console_at(data):
+        from queueconsole.serve.main import issue_local_token
+
+        click.echo(issue_local_token())
 
 
 @click.command()
@@ -86,9 +110,10 @@ def backup(file: Path, data: Path | None) -> None:
 @click.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @data_option
-def restore(file: Path, data: Path | None) -> None:
+@click.option("--without-key", is_flag=True, help="The secret key is lost: restore all but the secrets.")
+def restore(file: Path, data: Path | None, without_key: bool) -> None:
     """Restore the backup in FILE, with every queue stopped."""
     with console_at(data):
         from queueconsole.backup import commands
 
-        click.echo(commands.restore(file))
+        click.echo(commands.restore(file, without_key))

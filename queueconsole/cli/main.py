@@ -11,7 +11,9 @@ from queueconsole.cli.output import Failure
 # Each command and its module in this package, where it is defined under that name.
 COMMANDS = {
     "serve": "console",
+    "web": "console",
     "token": "console",
+    "local-token": "console",
     "password": "console",
     "backup": "console",
     "restore": "console",

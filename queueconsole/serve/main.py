@@ -2,12 +2,13 @@
 
 import os
 import signal
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import django
 
-from core.errors import NotFound
+from core.errors import Invalid, NotFound
 from queueconsole import places
 from queueconsole.serve import listening
 
@@ -21,13 +22,28 @@ def serve(bind: str, engines: int, demo: bool) -> None:
     # A directory that is in use is the likelier cause of a busy port, and a new one is not made in vain.
     claim = listening.claim_data_dir() if places.data_dir().exists() else None
     with listening.listen(bind) as listener, claim or listening.claim_data_dir():
-        host = bind.strip().rpartition(":")[0]
-        os.environ.update(QUEUECONSOLE_BIND=f"{host}:{listener.getsockname()[1]}", QUEUECONSOLE_ENGINES=str(engines))
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        set_up_django()
+        _set_up_server(bind, listener, engines)
         from queueconsole.serve import server
 
         server.run(listener, engines, demo)
+
+
+def web(bind: str) -> None:
+    for name in ("QUEUECONSOLE_DATABASE_URL", "QUEUECONSOLE_REDIS_URL"):
+        if not os.environ.get(name, "").strip():
+            raise Invalid(f"A web process of its own needs {name}. `queueconsole serve` does without.")
+    with listening.listen(bind) as listener:
+        _set_up_server(bind, listener, engines=0)
+        from queueconsole.serve import server
+
+        server.run_web(listener)
+
+
+def _set_up_server(bind: str, listener: socket.socket, engines: int) -> None:
+    host = bind.strip().rpartition(":")[0]
+    os.environ.update(QUEUECONSOLE_BIND=f"{host}:{listener.getsockname()[1]}", QUEUECONSOLE_ENGINES=str(engines))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    set_up_django()
 
 
 @contextmanager
@@ -50,6 +66,15 @@ def issue_token(user: str) -> str:
         from core.actor import COMMAND_LINE
 
         return tokens.issue_token(COMMAND_LINE, accounts.find_user(user), "command line")
+
+
+def issue_local_token() -> str:
+    with existing_console():
+        from agents.editing import issue_agent_token
+        from agents.models import Agent
+        from core.actor import COMMAND_LINE
+
+        return issue_agent_token(COMMAND_LINE, Agent.local())
 
 
 def reset_password(user: str) -> str:

@@ -1,6 +1,8 @@
-"""Everything in one process, once Django is set up."""
+"""Everything in one process, or a web process alone, once Django is set up."""
 
+import logging
 import socket
+from contextlib import suppress
 
 import uvicorn
 from django.conf import settings
@@ -14,6 +16,8 @@ from queueconsole.serve import database, first_start
 from queueconsole.serve.embedded import start_celery
 from queueconsole.serve.local import LocalAgent
 from runner.protocol import MAX_FRAME
+
+log = logging.getLogger(__name__)
 
 SHUTDOWN_SECONDS = 3
 
@@ -33,6 +37,26 @@ def run(listener: socket.socket, engines: int, demo: bool) -> None:
     if local:
         local.start()  # it waits in the listener's backlog
     start_celery()
+    try:
+        _answer(listener)
+    finally:
+        if local:
+            local.stop()
+
+
+def run_web(listener: socket.socket) -> None:
+    """One web process of several. Celery and every agent are processes of their own."""
+    with database.plain_database_errors():
+        database.migrate()
+        database.check_key()
+        if first_start.set_up(demo=False):  # its password must not end up in a log
+            log.info("Made the user %s. `queueconsole password %s` gives its password.", *[first_start.ADMIN] * 2)
+    connection.close()
+    log.info("Answering for %s on port %d.", settings.PUBLIC_URL, listener.getsockname()[1])
+    _answer(listener)
+
+
+def _answer(listener: socket.socket) -> None:
     config = uvicorn.Config(
         application,
         lifespan="on",
@@ -46,13 +70,8 @@ def run(listener: socket.socket, engines: int, demo: bool) -> None:
         ws_per_message_deflate=False,
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
     )
-    try:
+    with suppress(KeyboardInterrupt):  # uvicorn raises the signal again once it has shut down
         uvicorn.Server(config).run([listener])
-    except KeyboardInterrupt:  # uvicorn raises the signal again once it has shut down
-        pass
-    finally:
-        if local:
-            local.stop()
 
 
 def _greet(password: str | None) -> None:

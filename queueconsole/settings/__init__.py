@@ -1,11 +1,13 @@
 """Django's settings. `docs/settings.md` lists the environment variables that change them."""
 
 import hashlib
+import logging
 from datetime import timedelta
 from typing import Any
+from urllib.parse import urlsplit
 
 from queueconsole import places
-from queueconsole.settings import environment
+from queueconsole.settings import environment, sso
 
 DEBUG = False
 SECRET_KEY = places.secret_key()
@@ -47,6 +49,7 @@ INSTALLED_APPS = [
     "agents",
     "queues",
     "jobs",
+    "queueconsole.sso",
     "queueconsole.web",
 ]
 
@@ -64,7 +67,7 @@ MIDDLEWARE = [
     "axes.middleware.AxesMiddleware",
 ]
 
-TEMPLATES = [
+TEMPLATES: list[dict[str, Any]] = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         "DIRS": [places.ASSETS / "templates"],
@@ -105,10 +108,27 @@ AXES_ENABLE_ADMIN = AXES_VERBOSE = False
 ANONYMOUS_USER_NAME = None
 SILENCED_SYSTEM_CHECKS = ["guardian.W001"]  # rights are checked by `restrict`, never by `has_perm`
 
+# Single sign-on
+LDAP, OIDC = sso.ldap(), sso.oidc()
+if LDAP:
+    AUTHENTICATION_BACKENDS.append("queueconsole.sso.directory.Backend")
+if OIDC:
+    INSTALLED_APPS += ["allauth", "allauth.account", "allauth.socialaccount"]
+    INSTALLED_APPS.append("allauth.socialaccount.providers.openid_connect")
+    MIDDLEWARE.append("allauth.account.middleware.AccountMiddleware")
+    TEMPLATES[0]["OPTIONS"]["context_processors"].append("queueconsole.sso.provider.button")
+    SOCIALACCOUNT_ADAPTER = "queueconsole.sso.provider.Adapter"
+    SOCIALACCOUNT_PROVIDERS = OIDC.for_allauth()
+    SOCIALACCOUNT_REQUESTS_TIMEOUT = sso.TIMEOUT_SECONDS
+
 # What browsers are told
 _HTTPS = PUBLIC_URL.lower().startswith("https:")
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _HTTPS
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _HTTPS
+SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
+SECURE_REDIRECT_EXEMPT = [r"^api/", r"^healthz$", r"^metrics$"]  # Local's jobs and probes call the process directly
 SECURE_HSTS_SECONDS = 365 * 24 * 3600 if _HTTPS else 0
+# HSTS for subdomains, and browsers' preload list, are for the owner of the whole domain to choose.
+SILENCED_SYSTEM_CHECKS += ["security.W005", "security.W021"]
 TRUSTED_PROXIES = environment.listed("TRUSTED_PROXIES") or (["127.0.0.1", "::1"] if _HTTPS else [])
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 CSRF_FAILURE_VIEW = "queueconsole.web.errors.csrf_failure"
@@ -149,6 +169,7 @@ SPECTACULAR_SETTINGS = {
     "SERVE_INCLUDE_SCHEMA": False,
 }
 
+logging.captureWarnings(True)
 LOGGING: dict[str, Any] = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -156,14 +177,14 @@ LOGGING: dict[str, Any] = {
         "text": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
         "json": {
             "()": "pythonjsonlogger.json.JsonFormatter",
-            "format": "%(levelname)s %(name)s %(message)s",
+            "format": "%(levelname)s %(name)s %(process)d %(message)s",
             "timestamp": True,
         },
     },
     "handlers": {
         "stderr": {
             "class": "logging.StreamHandler",
-            "formatter": "json" if environment.setting("LOG_FORMAT").lower() == "json" else "text",
+            "formatter": environment.choice("LOG_FORMAT", "text", "json"),
         }
     },
     "root": {"handlers": ["stderr"], "level": "WARNING"},

@@ -12,6 +12,7 @@ from core.errors import Invalid
 from queueconsole import places
 
 SQLITE_BUSY_SECONDS = 30
+APPLICATION_NAME = "queueconsole"  # how PostgreSQL lists the console's connections
 
 
 def setting(name: str, default: str = "") -> str:
@@ -20,6 +21,14 @@ def setting(name: str, default: str = "") -> str:
 
 def listed(name: str) -> list[str]:
     return [item.strip() for item in setting(name).split(",") if item.strip()]
+
+
+def choice(name: str, *choices: str) -> str:
+    """The first is the default."""
+    value = setting(name, choices[0]).lower()
+    if value not in choices:
+        raise Invalid(f"QUEUECONSOLE_{name} must be {' or '.join(choices)}.")
+    return value
 
 
 def url(name: str, *schemes: str) -> str:
@@ -35,6 +44,7 @@ def database() -> dict[str, Any]:
     if address := url("DATABASE_URL", "postgresql", "postgres"):
         config = environ.Env.db_url_config(address)
         options = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 2, **config.get("OPTIONS", {})}
+        options["application_name"] = APPLICATION_NAME
         return {**config, **kept, "OPTIONS": options, "DISABLE_SERVER_SIDE_CURSORS": True}  # they break in pgbouncer
     return {
         **kept,

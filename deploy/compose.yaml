@@ -1,0 +1,80 @@
+# A console on PostgreSQL and Redis, at http://localhost:8000. docs/production.md has the steps.
+name: queueconsole
+
+x-image: &image
+  image: queueconsole
+  build: {context: .., dockerfile: deploy/Dockerfile}
+  restart: unless-stopped
+
+x-console: &console
+  <<: *image
+  environment:
+    QUEUECONSOLE_PUBLIC_URL: ${QUEUECONSOLE_PUBLIC_URL:-http://localhost:8000}
+    QUEUECONSOLE_ALLOWED_HOSTS: web
+    QUEUECONSOLE_TRUSTED_PROXIES: ${QUEUECONSOLE_TRUSTED_PROXIES:-}
+    QUEUECONSOLE_DATABASE_URL: postgresql://queueconsole:${POSTGRES_PASSWORD:?Set it in deploy/.env}@postgres/queueconsole
+    QUEUECONSOLE_REDIS_URL: redis://redis:6379/0
+    QUEUECONSOLE_SECRET_KEY: ${QUEUECONSOLE_SECRET_KEY:?Set it in deploy/.env}
+    QUEUECONSOLE_LOG_FORMAT: json
+  volumes: [console:/data]
+  networks: [stores, default]
+  depends_on:
+    web: {condition: service_healthy}
+
+services:
+  postgres:
+    image: postgres:17
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: queueconsole
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Set it in deploy/.env}
+    volumes: [postgres:/var/lib/postgresql/data]
+    networks: [stores]
+    healthcheck:
+      test: [CMD, pg_isready, -h, 127.0.0.1, -U, queueconsole]
+      interval: 2s
+      retries: 30
+
+  redis:
+    image: redis:7
+    restart: unless-stopped
+    command: [redis-server, --save, ""]
+    networks: [stores]
+
+  web:
+    <<: *console
+    command: [queueconsole, web, --bind, "0.0.0.0:8000"]
+    ports: ["127.0.0.1:8000:8000"]
+    depends_on:
+      postgres: {condition: service_healthy}
+      redis: {condition: service_started}
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/healthz')"]
+      interval: 5s
+      start_period: 60s
+
+  worker:
+    <<: *console
+    command: [celery, --quiet, -A, queueconsole, worker]
+
+  beat:
+    <<: *console
+    command: [celery, --quiet, -A, queueconsole, beat]
+
+  # Jobs run here, with neither the console's settings nor a way to its database.
+  local:
+    <<: *image
+    command: [queueconsole, agent, --url, "http://web:8000", --data, /data]
+    environment:
+      QUEUECONSOLE_AGENT_TOKEN: ${LOCAL_TOKEN:-}
+      QUEUECONSOLE_AGENT_ALLOW_HTTP: "1"
+    volumes: [local:/data]
+    stop_grace_period: 12h
+
+networks:
+  stores: {internal: true}
+
+volumes:
+  console:
+  local:
+  postgres:

@@ -1,0 +1,52 @@
+"""What a restore changes in the data. The console went on after the backup, so any unfinished work may have run."""
+
+from datetime import datetime
+
+from django.utils import timezone
+
+from agents import presence
+from agents.models import Agent
+from core import audit, secrets
+from core.actor import COMMAND_LINE
+from core.lock import writing
+from core.models import ConsoleSettings, Credential, Pulse
+from jobs.models import Alert, Destination, Run, Status
+from jobs.runs.actions import set_runs_held
+from jobs.scheduling.firing import skip_missed
+from queues.editing import stop_queue
+from queues.models import RUNTIME, Queue
+
+
+@writing()
+def halt(taken_at: datetime) -> str:
+    """Returns what the operator must see to, in words."""
+    now = timezone.now()
+    note = f"Restored from the backup of {taken_at:%Y-%m-%d %H:%M:%S} UTC."
+    for queue in Queue.objects.exclude(label=RUNTIME):
+        stop_queue(COMMAND_LINE, queue, note if queue.started else queue.stop_note)  # with no time to start again
+    waiting = Run.objects.filter(status=Status.ADDED)
+    set_runs_held(COMMAND_LINE, waiting, True)
+    # Timing out would set off their retries and triggers before anyone had looked at them.
+    held = waiting.update(wait_deadline=None)
+    # An agent that has finished a run and forgotten it would otherwise say that the run never arrived.
+    running = Run.objects.filter(status=Status.PROCESSING).update(journal="")
+    presence.drop(Agent.objects.all(), expected=True)
+    Agent.objects.exclude(silent_since=None).update(silent_since=now)
+    Agent.objects.update(wake_requested_at=None, wake_started_at=None)
+    skip_missed(now, "The console was restored from a backup, and this time may already have run.")
+    Alert.objects.filter(sent_at=None).delete()
+    Pulse.objects.update(ticked_at=now, beat_at=None)
+    audit.record(COMMAND_LINE, "restore", ConsoleSettings.load(), after={"taken_at": taken_at})
+    return f"{note} Every queue is stopped. Waiting runs held: {held:,}. Running runs out of contact: {running:,}."
+
+
+@writing()
+def forget_secrets() -> str:
+    """For a backup whose key is lost."""
+    credentials = Credential.objects.exclude(encrypted_secret="")
+    destinations = Destination.objects.exclude(encrypted_url="")
+    lost = [f"credential {each}" for each in credentials] + [f"destination {each}" for each in destinations]
+    # Credentials keep theirs, unreadable, so that their jobs fail plainly instead of running with no secret.
+    destinations.update(encrypted_url="")
+    Pulse.objects.update(key_check=secrets.key_check())
+    return f"Enter these secrets again: {', '.join(lost)}." if lost else "It held no secrets."

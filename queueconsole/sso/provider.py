@@ -1,0 +1,100 @@
+"""Signing in at an OpenID Connect provider. allauth speaks the protocol; who becomes which user is decided here."""
+
+import logging
+from typing import Any
+
+from allauth.core.exceptions import ImmediateHttpResponse
+from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
+from allauth.socialaccount.providers.openid_connect import views
+from django.conf import settings
+from django.contrib.auth import login
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path, reverse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET, require_POST
+
+from core.errors import Forbidden, Refusal
+from queueconsole.settings.sso import PROVIDER_ID, Oidc
+from queueconsole.sso import people
+from queueconsole.sso.models import Identity
+from queueconsole.sso.people import Person
+from queueconsole.web.errors import error_page
+
+log = logging.getLogger(__name__)
+
+SESSION_SECONDS = 12 * 3600  # the provider tells of a person's groups only as they sign in
+DESCRIPTION = {"email": "email", "first_name": "given_name", "last_name": "family_name"}
+
+
+def _person(answers: dict[str, Any]) -> Person:
+    config: Oidc = settings.OIDC
+    token, profile = answers.get("id_token") or {}, answers.get("userinfo") or {}
+    if not token.get("sub") or profile.get("sub", token["sub"]) != token["sub"]:
+        raise Forbidden("The provider's answers do not agree on who you are.")
+    claims = {**profile, **token}
+    name = claims.get(config.name_claim)
+    if not (isinstance(name, str) and name.strip()):
+        raise Forbidden(f"The provider sent no {config.name_claim}. An admin can set QUEUECONSOLE_OIDC_NAME_CLAIM.")
+    claimed = claims.get(config.groups_claim) or []
+    memberships = claimed if isinstance(claimed, list) else [claimed]
+    return Person(
+        Identity.Source.OIDC,
+        subject=f"{token['iss']} {token['sub']}",
+        name=name.strip(),
+        groups=frozenset(ours for theirs, ours in config.groups if theirs in memberships),
+        **{field: str(claims.get(claim) or "") for field, claim in DESCRIPTION.items()},
+    )
+
+
+def _failed(request: HttpRequest, cause: object) -> HttpResponse:
+    log.warning("Single sign-on failed: %s", cause)
+    message = "Single sign-on was cancelled, or did not work. Try again; the console's log has the cause."
+    return error_page(request, 403, message)
+
+
+class Adapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
+    """Each hook ends the request, so that allauth's own pages and accounts are never reached."""
+
+    def pre_social_login(self, request: HttpRequest, sociallogin: Any) -> None:
+        try:
+            user = people.admit(_person(sociallogin.account.extra_data))
+        except Refusal as refusal:
+            raise ImmediateHttpResponse(error_page(request, 403, refusal.message)) from None
+        login(request, user, "django.contrib.auth.backends.ModelBackend")
+        request.session.set_expiry(SESSION_SECONDS)
+        raise ImmediateHttpResponse(redirect(sociallogin.get_redirect_url(request) or "home"))
+
+    def on_authentication_error(self, request: HttpRequest, provider: Any, **details: Any) -> None:
+        cause = details.get("exception") or request.GET.get("error") or "this browser did not begin it"
+        raise ImmediateHttpResponse(_failed(request, f"{cause!r:.500}"))
+
+
+@never_cache
+@require_POST
+def begin(request: HttpRequest) -> HttpResponse:
+    """Answers a page that leads on, because the content security policy lets no form redirect to another site."""
+    try:
+        response: HttpResponse = views.login(request, PROVIDER_ID)
+    except (OSError, KeyError) as error:  # the provider is away, or is not one
+        return _failed(request, repr(error))
+    if "Location" not in response:
+        return response
+    return render(request, "operations/to_provider.html", {"title": "Single Sign-On", "url": response["Location"]})
+
+
+@never_cache
+@require_GET
+def callback(request: HttpRequest, provider_id: str) -> HttpResponse:
+    return views.callback(request, provider_id)  # type: ignore[no-any-return]
+
+
+def button(request: HttpRequest) -> dict[str, str]:
+    """The context processor."""
+    return {"sso_url": reverse("sso")}
+
+
+urlpatterns = [
+    path("sso/", begin, name="sso"),
+    path("sso/callback/", callback, {"provider_id": PROVIDER_ID}, name="openid_connect_callback"),
+]
