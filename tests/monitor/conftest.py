@@ -1,7 +1,6 @@
 import pytest
 
 from jobs.forecast import forecast
-from tests.web.conftest import browse, chromium, visit  # noqa: F401
 
 
 @pytest.fixture(autouse=True)

@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from core.models import Pulse
+from jobs.forecast import forecast
 from jobs.models import Run
 from jobs.runs import output
 from jobs.runs.actions import share_runs
@@ -271,6 +272,8 @@ def test_a_list_takes_as_many_queries_for_many_runs_as_for_a_page_of_them(world,
             runs = submit(world.admin, [Submission(job.pk)] * 120)
             Run.objects.filter(pk__gte=runs[60].pk).update(status="Failed", finished_at=timezone.now())
         world.dispatch()
+        olga.open(name)
+        forecast.for_starts.forecast = None
         with CaptureQueriesContext(connection) as queries:
             assert rows(olga.open(name))
         counts.append(len(queries))
