@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.contrib.auth import update_session_auth_hash, views
+from django.contrib.auth import authenticate, update_session_auth_hash, views
 from django.contrib.auth.forms import AuthenticationForm
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -49,7 +49,8 @@ def change_password(request: HttpRequest) -> HttpResponse:
     user = form.actor.user
     if user and form.is_valid():
         try:
-            if not user.check_password(form.cleaned_data["old"]):
+            # Through the backends, so that guesses are throttled here too.
+            if authenticate(request, username=user.username, password=form.cleaned_data["old"]) != user:
                 raise Invalid("That is not your present password.", "old")
             if form.cleaned_data["password"] != form.cleaned_data["again"]:
                 raise Invalid("The two new passwords differ.", "again")

@@ -127,7 +127,7 @@ def drain(request: HttpRequest, drained: bool) -> HttpResponse:
 
 
 def connect(request: HttpRequest) -> HttpResponse:
-    agent = AGENTS.selection(request, Right.CONTROL)[0]
+    agent = AGENTS.one(request, Right.CONTROL)
 
     def act(data: dict[str, Any]) -> HttpResponse:
         token = issue_agent_token(Actor.for_request(request), agent)

@@ -68,7 +68,11 @@ def _changes(entry: AuditEntry) -> list[tuple[str, str, str]]:
 def _summary(entry: AuditEntry) -> str:
     parts = []
     for name, before, after in _changes(entry):
-        if entry.before and entry.after and before != after:
+        if isinstance(entry.before.get(name), list):  # only the members that came or went
+            old, new = set(before.splitlines()), set(after.splitlines())
+            moves = [f"+{each}" for each in sorted(new - old)] + [f"−{each}" for each in sorted(old - new)]
+            parts.append(f"{name}: {' '.join(moves)}")
+        elif entry.before and entry.after and before != after:
             parts.append(f"{name}: {before[:40] or '(empty)'} → {after[:40] or '(empty)'}")
         elif before or after:
             parts.append(f"{name}: {(after or before)[:40]}")

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 from core.actor import Actor
 from jobs.alerts.editing import delete_destination, save_destination, test_destination
 from jobs.models import Destination
-from queueconsole.web.frame.dialogs import for_each
+from queueconsole.web.frame.dialogs import done
 from queueconsole.web.frame.fields import SecretField, description_field, name_field
 from queueconsole.web.frame.forms import EditForm
 from queueconsole.web.frame.kinds import DESCRIPTION, Kind, delete_action
@@ -62,8 +62,9 @@ def destination_list(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def send_test(request: HttpRequest) -> HttpResponse:
-    actor, first = Actor.for_request(request), DESTINATIONS.selection(request)[:1]
-    return for_each(request, first, lambda destination: test_destination(actor, destination), "Sent a test to")
+    destination = DESTINATIONS.one(request)
+    test_destination(Actor.for_request(request), destination)
+    return done(request, f"Sent a test to {destination}.")
 
 
 urlpatterns = [

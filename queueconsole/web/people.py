@@ -105,7 +105,7 @@ def group_list(request: HttpRequest) -> HttpResponse:
 
 
 def reset_password(request: HttpRequest) -> HttpResponse:
-    actor, user = Actor.for_request(request), USERS.selection(request)[0]
+    actor, user = Actor.for_request(request), USERS.one(request)
 
     def act(data: dict[str, Any]) -> HttpResponse:
         if user == actor.user:  # it would end this session before the new password is read

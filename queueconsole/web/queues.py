@@ -138,8 +138,8 @@ class StopForm(PageForm):
 
 def stop(request: HttpRequest) -> HttpResponse:
     queues = QUEUES.selection(request, Right.MANAGE)
-    queues = [queue for queue in queues if _gates(queue)] or queues
     earlier = {"note": queues[0].stop_note, "until": queues[0].stopped_until} if len(queues) == 1 else {}
+    queues = [queue for queue in queues if _gates(queue)] or queues  # "every match" may include RuntimeQueue
     form = StopForm(request, earlier)
 
     def act(data: dict[str, Any]) -> HttpResponse:
@@ -154,7 +154,7 @@ class CopyForm(PageForm):
 
 
 def copy(request: HttpRequest) -> HttpResponse:
-    queue = QUEUES.selection(request, Right.INQUIRE)[0]
+    queue = QUEUES.one(request, Right.INQUIRE)
     form = CopyForm(request, {"name": f"{queue} copy"})
 
     def act(data: dict[str, Any]) -> HttpResponse:

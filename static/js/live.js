@@ -17,13 +17,18 @@ let fetching = false;
 let wanted = false;
 let refreshedAt = performance.now();
 let leftAt = -Infinity;
+let leavingTimer;
 
 // The viewer's own action (a Delete, a new password) may be about to lead elsewhere, and that comes first.
 function leaveFor(url) {
+  clearTimeout(leavingTimer);
   const pause = document.querySelector(".htmx-request") || performance.now() - leftAt < LEAVING_MS;
-  if (pause) setTimeout(leaveFor, 250, url);
+  if (pause) leavingTimer = setTimeout(leaveFor, 250, url);
   else location.replace(url);
 }
+
+// Unlike location.reload(), this never sends a form again.
+const reload = () => leaveFor(location.pathname + location.search);
 
 export function goToSignIn() {
   leaveFor(`${document.body.dataset.signIn}?next=${encodeURIComponent(location.pathname + location.search)}`);
@@ -75,7 +80,7 @@ async function fetchAndMorph() {
   }
   if (response.status === 401) return goToSignIn();
   // The right was revoked or the object deleted: let the server's own page say so.
-  if (response.status === 403 || response.status === 404) return leaveFor(location.pathname + location.search);
+  if (response.status === 403 || response.status === 404) return reload();
   setTrouble("request", !response.ok);
   if (!response.ok || address !== location.href) return;
 
@@ -83,6 +88,8 @@ async function fetchAndMorph() {
   for (const region of document.querySelectorAll("[data-live]")) {
     const replacement = fresh.getElementById(region.id);
     if (!replacement) continue;
+    // Other rights mean other tabs and forms, which no morph reaches.
+    if (replacement.dataset.access !== region.dataset.access) return reload();
     Idiomorph.morph(region, replacement, { ignoreActiveValue: document.activeElement.matches("input, textarea"), callbacks });
     htmx.process(region);
   }

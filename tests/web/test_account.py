@@ -56,6 +56,14 @@ def test_a_wrong_password_change_names_its_field(world, visit, old, new, again, 
     assert world.fresh(world.admin).user.check_password(PASSWORD)
 
 
+def test_guessing_the_present_password_is_throttled_too(world, visit):
+    admin = visit(world.admin)
+    for old in ["wrong"] * 5 + [PASSWORD]:
+        page = admin.save("password", old=old, password="a new password", again="a new password")
+    assert page.status_code == 429
+    assert world.fresh(world.admin).user.check_password(PASSWORD)
+
+
 def test_a_new_password_keeps_this_session_and_ends_the_others(world, visit):
     user = world.user("olga")
     here, elsewhere = visit(user), visit(user)

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.console import unique
@@ -15,6 +16,12 @@ def button(scope, name):
     return scope.get_by_role("button", name=name, exact=True)
 
 
+def follow(page, control):
+    """Click, and wait until the next page has its scripts."""
+    with page.expect_navigation():
+        control.click()
+
+
 def row(page, name):
     return page.locator("tbody tr", has_text=name)
 
@@ -23,15 +30,15 @@ def test_an_admin_makes_a_queue_and_a_group_with_manage_alone_can_stop_it_but_no
     queue, group = unique("Nightly"), unique("Night shift")
     console.apply(groups=[{"name": group}])
     admin = browse("/queues/")
-    admin.get_by_role("link", name="Add", exact=True).click()
+    follow(admin, admin.get_by_role("link", name="Add", exact=True))
     admin.get_by_label("Batch Queue Name").fill(queue)
     admin.get_by_label("Description").fill("Only for Inquire")
-    button(admin, "Save and Continue to Edit").click()
+    follow(admin, button(admin, "Save and Continue to Edit"))
     address = admin.url
-    admin.get_by_role("link", name="Security").click()
+    follow(admin, admin.get_by_role("link", name="Security"))
     pick(admin, "User or Group", group)
     admin.get_by_label("Manage", exact=True).check()
-    button(admin, "Save").click()
+    follow(admin, button(admin, "Save"))
     expect(admin.get_by_label(f"Manage for {group}")).to_be_checked()
 
     member = browse("/queues/", add_user(console, groups=[group]))
@@ -50,6 +57,10 @@ def test_an_admin_makes_a_queue_and_a_group_with_manage_alone_can_stop_it_but_no
     expect(button(member, "Save")).to_have_count(0)
     assert "Only for Inquire" not in member.content()
 
+    admin.get_by_label(f"Inquire for {group}").check()
+    follow(admin, button(admin, "Save"))
+    expect(member.get_by_label("Description")).to_have_value("Only for Inquire")
+    expect(member.get_by_label("Description")).to_be_disabled()
     button(admin, f"Delete the ACE of {group}").click()
     expect(member.get_by_role("heading", name="Not Found")).to_be_visible()
 
@@ -121,7 +132,7 @@ def test_the_keyboard_alone_deletes_a_queue_and_cancel_keeps_it(console, browse)
 def test_deleting_an_object_on_its_own_page_leads_to_the_list(console, browse):
     queue = console.queue()
     page = browse(f"/queues/?q={queue}")
-    page.get_by_role("link", name=queue).click()
+    follow(page, page.get_by_role("link", name=queue))
     button(page, "Delete").click()
     button(page.get_by_role("dialog"), "Delete").click()
     expect(page.get_by_text(f"Deleted {queue}.")).to_be_visible()
@@ -131,7 +142,7 @@ def test_deleting_an_object_on_its_own_page_leads_to_the_list(console, browse):
 def test_the_command_that_an_agents_page_shows_brings_it_online(console, browse):
     name, page = unique("etl"), browse("/agents/add/")
     page.get_by_label("Agent Name").fill(name)
-    button(page, "Save and Continue to Edit").click()
+    follow(page, button(page, "Save and Continue to Edit"))
     button(page, "Connect").click()
     button(page, "Show the Command").click()
     token, url = re.fullmatch(
@@ -167,7 +178,9 @@ def test_a_page_says_when_the_console_is_away_recovers_and_leaves_when_its_sessi
     expect(page).to_have_url("/sign-in/?next=%2Fqueues%2F")
 
 
-def test_every_screen_passes_axe_in_both_themes_and_fits_a_phone(console, browse):
+@pytest.fixture(scope="module")
+def furnished(console):
+    """The name of one object of each kind, with something to show."""
     name = unique("seen")
     acl = [{"group": "Operators", "rights": ["inquire"]}]
     console.apply(
@@ -176,33 +189,44 @@ def test_every_screen_passes_axe_in_both_themes_and_fits_a_phone(console, browse
         **{kind: [{"name": name}] for kind in ("agents", "resources", "credentials", "destinations")},
     )
     console.submit(console.job("true", queue=name, resources={name: 1}))
-    page = browse("/queues/")
+    console.post("tokens/", {"name": name})
+    return name
 
-    def check(address=None):
-        if address:
-            page.goto(address)
-        assert accessibility_faults(page) == []
-        page.set_viewport_size(PHONE)
-        assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], page.url
-        page.set_viewport_size({"width": 1280, "height": 800})
 
-    tabs = {
-        "queues": ["status/", "security/", "references/"],
-        "agents": ["summary/", "on-demand/"],
-        "resources": ["use/"],
-        "credentials": ["summary/"],
-        "admin/users": ["summary/", "privileges/"],
-        "admin/destinations": ["summary/"],
-    }
-    for kind, slugs in tabs.items():
-        check(f"/{kind}/?q={name}")
-        home = page.get_by_role("link", name=name).get_attribute("href")
-        for slug in slugs:
-            check(home + slug)
-    for address in ("/queues/add/", "/admin/groups/", "/admin/tokens/", "/admin/settings/", "/account/password/"):
-        check(address)
-    check("/nowhere/")
-    check(f"/admin/audit/?q={name}")
+def check_screen(page):
+    assert accessibility_faults(page) == []
+    desktop = page.viewport_size
+    page.set_viewport_size(PHONE)
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], page.url
+    page.set_viewport_size(desktop)
+
+
+@pytest.mark.parametrize(
+    ("kind", "tabs"),
+    [
+        ("queues", ["status", "security", "references"]),
+        ("agents", ["summary", "on-demand"]),
+        ("resources", ["use"]),
+        ("credentials", ["summary"]),
+        ("admin/users", ["summary", "privileges"]),
+        ("admin/destinations", ["summary"]),
+    ],
+)
+def test_a_kinds_list_and_tabs_pass_axe_in_both_themes_and_fit_a_phone(browse, furnished, kind, tabs):
+    page = browse(f"/{kind}/?q={furnished}")
+    check_screen(page)
+    home = page.get_by_role("link", name=furnished).get_attribute("href")
+    for tab in tabs:
+        page.goto(f"{home}{tab}/")
+        check_screen(page)
+
+
+def test_the_other_screens_pass_axe_in_both_themes_and_fit_a_phone(browse, furnished):
+    page = browse(f"/admin/audit/?q={furnished}")
+    check_screen(page)
     page.locator("a[data-open]").first.click()
     expect(page.get_by_role("dialog")).to_be_visible()
-    check()
+    check_screen(page)
+    for address in ("queues/add", "admin/groups", "admin/tokens", "admin/settings", "account/password", "nowhere"):
+        page.goto(f"/{address}/")
+        check_screen(page)

@@ -167,6 +167,14 @@ def test_the_time_to_start_again_is_read_and_shown_in_the_viewers_zone(world, vi
     assert ">2099-01-01 09:00:00<" in admin.open("queue", queue).text
 
 
+def test_the_stop_dialog_does_not_show_a_note_to_someone_without_manage(world, visit):
+    queue, olga = world.queue("Nightly"), visit(world.user("olga", "submit_queue"))
+    stop_queue(world.admin, queue, "Private note")
+    assert "Private note" in visit(world.admin).open("queue_stop", ids=queue.pk).text
+    for ids in (queue.pk, f"{queue.pk},{Queue.objects.get(name='RuntimeQueue').pk}"):
+        assert "Private note" not in olga.open("queue_stop", ids=ids).text
+
+
 def test_a_selection_is_done_as_far_as_it_can_be_and_the_rest_is_named(world, visit):
     free, used = world.queue("Free"), world.queue("Used")
     world.job("/Finance/Close", queue=used)

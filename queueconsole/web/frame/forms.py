@@ -89,7 +89,7 @@ class EditForm(PageForm, Generic[M]):
                 self.initial[name] = self._showable(name, obj)
             if self.blind:
                 field.required = False
-                if isinstance(field, forms.ChoiceField):
+                if isinstance(field, forms.ChoiceField) and not isinstance(field, forms.MultipleChoiceField):
                     field.choices = [("", ""), *field.choices]  # type: ignore[misc]
         self._present = {name: self._drawn(name) for name in self.fields}
         remembered = dict(pair.partition(":")[::2] for pair in self.data.get("opened", "").split())

@@ -13,7 +13,7 @@ from django.shortcuts import redirect, render
 from django.urls import URLPattern, path, reverse
 
 from core.actor import Actor
-from core.errors import Forbidden, NotFound
+from core.errors import Forbidden, Invalid, NotFound
 from core.models import Right, Secured
 from core.names import fold
 from core.rights import require, rights_of
@@ -89,6 +89,13 @@ class Kind(Generic[M]):
         if right and len(objects) == 1 and isinstance(objects[0], Secured):
             require(Actor.for_request(request), right, objects[0])
         return objects
+
+    def one(self, request: HttpRequest, right: Right | None = None) -> M:
+        """For an action that takes a single object."""
+        first, *others = self.selection(request, right)
+        if others:
+            raise Invalid(f"Select one {self.name} for this.")
+        return first
 
     def list_context(
         self, request: HttpRequest, columns: Sequence[Column], rows: QuerySet[M] | None = None

@@ -16,6 +16,7 @@ from core.actor import Actor
 from core.errors import Forbidden, NotFound
 from core.models import Right, Secured, User
 from core.names import fold
+from jobs.models import Destination
 from queueconsole.web.frame.lists import contains, search_text
 
 PAGE = 100
@@ -45,14 +46,23 @@ def _offered(actor: Actor, models: tuple[type[Model], ...], right: Right | None,
     return [obj for model in models for obj in _matching(actor, model, right, text)[:PAGE]]
 
 
+# What has no ACL is listed for those who could use it: the right that they need on some object.
+WITHOUT_ACL: dict[str, tuple[tuple[type[Model], ...], Right]] = {
+    "user": ((User,), Right.CONTROL),
+    "group": ((Group,), Right.CONTROL),
+    "group-user": ((Group, User), Right.CONTROL),
+    "destination": ((Destination,), Right.CHANGE),
+}
+
+
 def options(request: HttpRequest, kind: str) -> HttpResponse:
     actor = Actor.for_request(request)
-    people: dict[str, tuple[type[Model], ...]] = {"user": (User,), "group": (Group,), "group-user": (Group, User)}
-    models = {**people, **{model.kind(): (model,) for model in secured_kinds()}}.get(kind)
-    if not models:
+    if kind in WITHOUT_ACL:
+        models, needed = WITHOUT_ACL[kind]
+        if not any(model.objects.restrict(actor, needed).exists() for model in secured_kinds()):
+            raise Forbidden(f"These are listed only for those who hold the {needed.label} right on something.")
+    elif not (models := tuple(model for model in secured_kinds() if model.kind() == kind)):
         raise NotFound("There is no such kind of object.")
-    if kind in people and not any(model.objects.restrict(actor, Right.CONTROL).exists() for model in secured_kinds()):
-        raise Forbidden("Users and groups are listed only for those who may edit an ACL.")
     right = next((right for right in Right if right == request.GET.get("right")), None)
     found = _options(_offered(actor, models, right, search_text(request)), len(models) > 1)
     return JsonResponse({"options": [{"value": value, "text": text} for value, text in found]})

@@ -61,6 +61,7 @@ class Detail(Generic[M]):
             "title": str(obj),
             "object": obj,
             "rights": self.rights,
+            "access": " ".join(sorted(self.rights)),
             "crumbs": kind.crumbs(self.actor, obj),
             "header": kind.header,
             "tabs": [(tab.label, kind.url(obj, tab), tab is self.tab) for tab in kind.tabs_for(obj, self.rights)],
