@@ -1,3 +1,4 @@
+#Requires -Version 7.4
 # Runs a job's script so that any error, or a program's non-zero exit code, fails the job.
 # The script is a file of its own, so it may begin with `param` or `using`, and keeps its line numbers.
 $ErrorActionPreference = 'Stop'

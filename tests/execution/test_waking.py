@@ -53,7 +53,7 @@ def sshd(tmp_path_factory):
 def on_demand(console, sshd, tmp_path):
     """Defines an agent on the test's own sshd."""
 
-    def define(key=sshd.user_key, **fields):
+    def define(key=sshd.user_key, first="", **fields):
         name, secret = unique("sleeper"), key.export_private_key().decode().replace("\n", "\r\n")
         console.post("credentials/", {"name": name, "os_account": getpass.getuser(), "secret": secret})
         agent = {
@@ -63,7 +63,7 @@ def on_demand(console, sshd, tmp_path):
             "ssh_port": sshd.port,
             "ssh_credential": name,
             "ssh_host_key": f"[127.0.0.1]:{sshd.port} {public(sshd.host_key)}",
-            "ssh_command": shlex.join(["env", f"HOME={tmp_path}", sys.executable, "-m", "queueconsole"]),
+            "ssh_command": first + shlex.join(["env", f"HOME={tmp_path}", sys.executable, "-m", "queueconsole"]),
         }
         console.apply(agents=[agent | fields])
         return name
@@ -76,8 +76,8 @@ def wake_error(console, name):
 
 
 @with_sshd
-def test_a_run_wakes_its_agent_and_a_later_run_wakes_it_again(console, on_demand):
-    name = on_demand()
+def test_a_run_wakes_its_agent_after_a_failed_try_and_a_later_run_wakes_it_again(console, on_demand, tmp_path):
+    name = on_demand(first=f"mkdir {tmp_path}/tried && exit 9; ")
     job = console.job("echo $PPID", queue=console.queue(agents=[name]))
     assert not console.get(f"agents/{name}/")["online"]
     for _ in range(2):
@@ -90,6 +90,19 @@ def test_a_run_wakes_its_agent_and_a_later_run_wakes_it_again(console, on_demand
             agent.terminate()
         wait_for(lambda agent=agent: not alive(agent.pid))
         console.wait_online(name, online=False)
+    assert (tmp_path / "tried").exists() and not console.get(f"agents/{name}/")["wake_error"]
+
+
+@with_sshd
+def test_a_failed_wake_does_not_lock_out_an_earlier_life_of_the_agent(console, on_demand):
+    name = on_demand(first="exit 3; ")
+    token = console.post(f"agents/{name}/token/")["token"]
+    run = console.submit(console.job("true", agent=name))
+    wake_error(console, name)
+    console.post(f"runs/{run}/hold/")
+    console.start_agent(name, token)
+    console.post(f"runs/{run}/release/")
+    console.wait(run, "Completed")
 
 
 @with_sshd
