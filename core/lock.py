@@ -2,25 +2,36 @@
 
 import random
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
 
 from django.db import connection, transaction
 
 from core import notices, sql
 
+T = TypeVar("T")
 ADVISORY_KEY = 0x51_43_4F_4E
 # PostgreSQL ends the session of a holder that stays silent this long, so a frozen process cannot keep the lock.
 IDLE_TIMEOUT = "10s"
-_TAKE = (
-    f"SELECT set_config('idle_in_transaction_session_timeout', '{IDLE_TIMEOUT}', true),"
-    f" pg_advisory_xact_lock({ADVISORY_KEY})"
-)
+_SETTINGS = {
+    "idle_in_transaction_session_timeout": IDLE_TIMEOUT,
+    # A prepared plan outlives the sizes that it was made for, and a backlog can come in a second. Plain index
+    # scans are right at any size, and they also clear away the dead entries that each start and end leaves.
+    "enable_seqscan": "off",
+    "enable_bitmapscan": "off",
+    "jit": "off",
+}
+_SET = ", ".join(f"set_config('{name}', '{value}', true)" for name, value in _SETTINGS.items())
+_TAKE = f"SELECT {_SET}, pg_advisory_xact_lock({ADVISORY_KEY})"
+MAX_REMEMBERED = 2000
 
 # Threads queue here first: SQLite's own wait for its write lock is a sleep of up to 100 ms.
 _threads = threading.Lock()
 _local = threading.local()
+_remembered: dict[Hashable, Any] = {}
 
 
 @dataclass
@@ -28,8 +39,23 @@ class Turn:
     """One holding of the lock, which is one transaction."""
 
     written: bool = False
+    redefined: bool = False  # it wrote more than runs
     checks: dict[str, Callable[[], None]] = field(default_factory=dict)  # rules on the whole, such as "no cycles"
     revision: int | None = None  # what it leaves in the database, if it changed anything that placement reads
+
+    @cached_property
+    def found(self) -> tuple[int, int]:
+        """The revisions, of everything and of the definitions, with which the turn began."""
+        [(revision, definitions)] = sql.rows("SELECT revision, definitions FROM core_pulse")
+        if _remembered.get("definitions") != definitions or len(_remembered) > MAX_REMEMBERED:
+            _remembered.clear()
+            _remembered["definitions"] = definitions
+        return revision, definitions
+
+    @property
+    def memory(self) -> dict[Hashable, Any]:
+        """Keeps what was read of the definitions from turn to turn, until any process changes one."""
+        return _remembered if self.found and not self.redefined else {}
 
     def check(self) -> None:
         while self.checks:
@@ -56,6 +82,8 @@ def dispatch_lock() -> Iterator[Turn]:
                 sql.execute(_TAKE)
             yield turn
             turn.check()
+            if turn.redefined:
+                sql.execute("UPDATE core_pulse SET definitions = %s", [random.getrandbits(62)])
             if turn.written:
                 turn.revise()
     finally:
@@ -65,8 +93,18 @@ def dispatch_lock() -> Iterator[Turn]:
 
 
 @contextmanager
-def writing() -> Iterator[Turn]:
+def writing(*, runs_only: bool = False) -> Iterator[Turn]:
     """What every use case runs in: all or nothing, and then dispatchers and open pages look again."""
     with dispatch_lock() as turn:
         turn.written = True
+        turn.redefined |= not runs_only
         yield turn
+
+
+def remembered(key: Hashable, read: Callable[[], T]) -> T:
+    """`read()`, or what it gave in an earlier turn, if no definition has changed since."""
+    with dispatch_lock() as turn:
+        memory = turn.memory
+        if key not in memory:
+            memory[key] = read()
+        return memory[key]  # type: ignore[no-any-return]

@@ -1,32 +1,75 @@
 """Plain SQL for the few statements where building a queryset would cost more than running it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
+from functools import cache, lru_cache
 from itertools import islice
+from operator import attrgetter
 from typing import Any, TypeVar
 
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connection, connections
+from django.db.models import DateTimeField, JSONField, Model
 
 T = TypeVar("T")
 BATCH = 5000  # well within both databases' limits on parameters
 
 
+def _cursor() -> Any:
+    database: Any = connections[DEFAULT_DB_ALIAS]
+    cursor = database.cursor()
+    if database.vendor == "postgresql":
+        # Django's own cursor pastes the parameters in, so that every statement is planned anew.
+        cursor.cursor = database.Database.Cursor(database.connection)
+    return cursor
+
+
 def rows(statement: str, params: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
-    with connection.cursor() as cursor:
+    with _cursor() as cursor:
         cursor.execute(statement, params)
         return list(cursor.fetchall())
 
 
 def execute(statement: str, params: Sequence[Any] = ()) -> int:
-    with connection.cursor() as cursor:
+    with _cursor() as cursor:
         cursor.execute(statement, params)
         return int(cursor.rowcount)
 
 
 def execute_many(statement: str, params: Sequence[Sequence[Any]]) -> int:
-    with connection.cursor() as cursor:
+    if len(params) == 1:
+        return execute(statement, params[0])
+    with _cursor() as cursor:
         cursor.executemany(statement, params)
         return int(cursor.rowcount)
+
+
+def insert(objects: Sequence[Model]) -> None:
+    """As `bulk_create`, at a fifth of its cost. Only under the dispatch lock, where the newest ids are these."""
+    if not objects:
+        return
+    statement, read, times, documents = _insertion(type(objects[0]))
+    store_time, values = lru_cache(8)(connection.ops.adapt_datetimefield_value), [[*read(each)] for each in objects]
+    for row in values:
+        for index in times:
+            row[index] = store_time(row[index])
+        for index in documents:
+            row[index] = json.dumps(row[index]) if row[index] != {} else "{}"
+    execute_many(statement, values)
+    newest = rows(f"SELECT id FROM {objects[0]._meta.db_table} ORDER BY id DESC LIMIT %s", [len(objects)])
+    for each, (pk,) in zip(reversed(objects), newest, strict=True):
+        each.pk, each._state.adding, each._state.db = pk, False, DEFAULT_DB_ALIAS
+
+
+@cache
+def _insertion(model: type[Model]) -> tuple[str, Callable[[Model], Any], list[int], list[int]]:
+    fields = [field for field in model._meta.concrete_fields if not (field.primary_key or field.generated)]
+    columns = ", ".join(f'"{field.column}"' for field in fields)
+    statement = f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"
+    times, documents = (
+        [n for n, field in enumerate(fields) if isinstance(field, kind)] for kind in (DateTimeField, JSONField)
+    )
+    return statement, attrgetter(*(field.attname for field in fields)), times, documents
 
 
 def ids(numbers: Iterable[int]) -> str:

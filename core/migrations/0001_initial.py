@@ -90,6 +90,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("revision", models.BigIntegerField(default=0)),
+                ("definitions", models.BigIntegerField(default=0)),
                 ("ticked_at", models.DateTimeField(null=True)),
                 ("beat_at", models.DateTimeField(null=True)),
                 ("key_check", models.TextField(default="")),

@@ -36,6 +36,7 @@ class Pulse(models.Model):
     """What the processes of one console tell each other through the database."""
 
     revision = models.BigIntegerField(default=0)  # random, and new after every write that placement may have cached
+    definitions = models.BigIntegerField(default=0)  # likewise, but stands while only runs are written
     ticked_at = models.DateTimeField(null=True)
     beat_at = models.DateTimeField(null=True)  # the last tick that came through Celery
     key_check = models.TextField(default="")  # shows whether a process has the key that the secrets need

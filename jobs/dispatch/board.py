@@ -1,4 +1,4 @@
-"""What placement needs from the database. A dispatcher keeps its board for as long as the revision stands."""
+"""What placement needs from the database. A dispatcher keeps its board until another has written."""
 
 import json
 from collections import defaultdict
@@ -62,7 +62,7 @@ class Contact(NamedTuple):
 
 
 def read_revision() -> int:
-    return sql.rows("SELECT revision FROM core_pulse")[0][0]  # type: ignore[no-any-return]
+    return int(sql.rows("SELECT revision FROM core_pulse")[0][0])
 
 
 def read_running() -> dict[int, Running]:
@@ -116,6 +116,9 @@ class Board:
     def backlogs(self) -> dict[int, Backlog]:
         """Of the lanes that have a ready run in a started queue."""
         return {lane: Backlog(lane, (priority, pk, deadline)) for lane, priority, pk, deadline in sql.rows(_HEADS)}
+
+    def forget_backlogs(self) -> None:
+        vars(self).pop("backlogs", None)
 
     @cached_property
     def quantities(self) -> dict[int, int]:

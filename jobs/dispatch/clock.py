@@ -36,7 +36,7 @@ def _due(column: str, now: datetime, limit: int) -> list[tuple[int, int, bool]]:
 
 def release_due(now: datetime) -> None:
     while _due("not_before", now, 1):
-        with writing():
+        with writing(runs_only=True):
             runs = _due("not_before", now, sql.BATCH)
             Run.objects.filter(pk__in=[pk for pk, _, _ in runs]).update(not_before=None)
             overlap.refresh(job for _, job, exclusive in runs if exclusive and job)
@@ -44,7 +44,7 @@ def release_due(now: datetime) -> None:
 
 def expire_waits(now: datetime) -> None:
     if _due("expires_at", now, 1):
-        with writing():
+        with writing(runs_only=True):
             expired = [pk for pk, _, _ in _due("expires_at", now, EXPIRIES_AT_ONCE)]
             end_waiting(expired, Status.WAIT_TIMEOUT, "It did not start within its wait timeout.", now)
 

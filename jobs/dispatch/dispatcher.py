@@ -12,7 +12,7 @@ from agents import presence
 from core import notices
 from core.errors import Refusal
 from core.lock import Turn, dispatch_lock, writing
-from jobs.dispatch.board import Board, read_revision, read_running
+from jobs.dispatch.board import Board, read_running
 from jobs.dispatch.intake import Intake
 from jobs.dispatch.links import Closed, Link
 from jobs.dispatch.orders import Orders, read_details
@@ -36,6 +36,7 @@ class Dispatcher:
         self._passing = threading.Lock()  # held until agents have been told, so that their orders stay in order
         self._turns: dict[int, int] = {}
         self._revision: int | None = None
+        self._definitions: int | None = None
         self._board: Board
         self._orders: Orders
 
@@ -65,12 +66,12 @@ class Dispatcher:
 
     def _pass(self, turn: Turn, intake: Intake, reports: list[tuple[Link, protocol.Report | Closed]]) -> bool:
         """Returns whether it started runs on agents that other processes must tell."""
-        self._refresh(read_revision(), intake)
+        self._refresh(*turn.found, intake)
         for link, report in reports:
             intake.take(link, report)
         self._finish(intake)
         if turn.written:
-            self._refresh(turn.revise(), intake)
+            self._refresh(turn.revise(), None if turn.redefined else self._definitions, intake)
             turn.written = False  # this pass has seen it, and need not wake another
         starts = self._place(intake)
         if starts:
@@ -80,10 +81,13 @@ class Dispatcher:
             self._revision = None
         return any(placed.agent_id not in self.links for placed in starts)
 
-    def _refresh(self, revision: int, intake: Intake) -> None:
-        if revision == self._revision:
+    def _refresh(self, revision: int, definitions: int | None, intake: Intake) -> None:
+        if definitions is not None and definitions == self._definitions:
+            if revision != self._revision:
+                self._board.forget_backlogs()
+            self._revision = revision
             return
-        self._board, self._revision = Board(), revision
+        self._board, self._revision, self._definitions = Board(), revision, definitions
         self._orders = Orders(self._board.local_id)
         for link in list(self.links.values()):
             contact = self._board.contacts.get(link.agent_id)
@@ -154,13 +158,13 @@ class Dispatcher:
                 )
                 unstarted.append(Ending(details.id, Status.FAILED, intake.now, reason))
         if unstarted:
-            with writing():  # so that another pass fills their slots
+            with writing(runs_only=True):  # so that another pass fills their slots
                 transitions.end(Status.PROCESSING, unstarted)
                 follow_up([ending.run_id for ending in unstarted], intake.now, retry=False)
 
     def _start_over(self, reports: list[tuple[Link, protocol.Report | Closed]], intake: Intake | None) -> None:
         """Nothing was committed. Agents keep all that was not acknowledged, and say it again when they reconnect."""
-        self._revision = None
+        self._definitions = None
         if intake is None:  # it never got the lock
             self._inbox.extendleft(reversed(reports))
             return

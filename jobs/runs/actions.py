@@ -17,7 +17,7 @@ from core.actor import Actor
 from core.editing import check_text, reread
 from core.errors import Conflict, Forbidden, Invalid
 from core.lock import writing
-from core.models import AuditEntry, Credential, Right
+from core.models import Credential, Right
 from core.rights import require
 from jobs import variables
 from jobs.models import Job, Lane, Run, Share, Status
@@ -47,8 +47,8 @@ def _audited(actor: Actor, action: str, runs: QuerySet[Run], after: Mapping[str,
     """The runs in batches, each with its audit entry written. `after` maps the columns that change to their values."""
     before = [name for name in after if hasattr(Run, name)]
     for batch in sql.batches(list(runs.only("job", "job_path", "exclusive", "lane", *before).order_by("pk"))):
-        AuditEntry.objects.bulk_create(
-            audit.entry(actor, action, run, {name: getattr(run, name) for name in before}, after) for run in batch
+        sql.insert(
+            [audit.entry(actor, action, run, {name: getattr(run, name) for name in before}, after) for run in batch]
         )
         yield batch
 
@@ -65,14 +65,14 @@ def _update(actor: Actor, action: str, runs: QuerySet[Run], **values: Any) -> in
     return count
 
 
-@writing()
+@writing(runs_only=True)
 def stop_runs(actor: Actor, which: Which) -> int:
     """The run stays Processing, and keeps its slot, until its agent reports that the process tree is gone."""
     runs = _select(actor, which, "stopped", Status.PROCESSING).filter(stopped_by="")
     return _update(actor, "stop", runs, stopped_by=actor.name)
 
 
-@writing()
+@writing(runs_only=True)
 def delete_runs(actor: Actor, which: Which) -> int:
     count, runs = 0, _select(actor, which, "deleted", Status.ADDED)
     for batch in _audited(actor, "delete", runs, {"status": Status.DELETED.value}):
@@ -81,13 +81,13 @@ def delete_runs(actor: Actor, which: Which) -> int:
     return count
 
 
-@writing()
+@writing(runs_only=True)
 def set_runs_held(actor: Actor, which: Which, held: bool) -> int:
     runs = _select(actor, which, "held" if held else "released", Status.ADDED)
     return _update(actor, "hold" if held else "release", runs, held=held)
 
 
-@writing()
+@writing(runs_only=True)
 def set_priority(actor: Actor, which: Which, priority: int) -> int:
     check_priority(priority)
     return _update(actor, "set priority", _select(actor, which, "reordered", Status.ADDED), priority=priority)
@@ -110,7 +110,7 @@ def _require_credentials(actor: Actor, runs: QuerySet[Run], field: str) -> None:
         require(actor, Right.SUBMIT, credential, field)
 
 
-@writing()
+@writing(runs_only=True)
 def move_runs(actor: Actor, which: Which, queue: Queue) -> int:
     runs = _select(actor, which, "moved", Status.ADDED).exclude(queue=queue)
     if queue.is_runtime:
@@ -120,7 +120,7 @@ def move_runs(actor: Actor, which: Which, queue: Queue) -> int:
     return _redirect(actor, "move", runs, {"queue_name": reread(queue).name}, queue_id=queue.pk)
 
 
-@writing()
+@writing(runs_only=True)
 def pin_runs(actor: Actor, which: Which, agent: Agent | None) -> int:
     """Point waiting runs at one agent or, with None, at their queue's."""
     runs = _select(actor, which, "given another agent", Status.ADDED).exclude(lane__agent=agent)
@@ -130,7 +130,7 @@ def pin_runs(actor: Actor, which: Which, agent: Agent | None) -> int:
     return _redirect(actor, "set agent", runs, {"pinned_to": agent}, agent_id=agent.pk if agent else None)
 
 
-@writing()
+@writing(runs_only=True)
 def abandon_runs(actor: Actor, which: Which, reason: str = "") -> int:
     """Give up on runs that are out of contact. They are never retried, as they may still be running."""
     runs = _select(actor, which, "abandoned", Status.PROCESSING)
@@ -144,12 +144,12 @@ def abandon_runs(actor: Actor, which: Which, reason: str = "") -> int:
     return len(lost)
 
 
-@writing()
+@writing(runs_only=True)
 def acknowledge_runs(actor: Actor, which: Which) -> int:
     return _update(actor, "acknowledge", _select(actor, which, "acknowledged", *FAILURES), acknowledged=True)
 
 
-@writing()
+@writing(runs_only=True)
 def treat_as_completed(actor: Actor, run_id: int, note: str) -> Run:
     """The run keeps its status, but fires its success triggers and satisfies `after`."""
     run = _select(actor, run_id, "treated as completed", *FAILURES).get()
@@ -171,7 +171,7 @@ def treat_as_completed(actor: Actor, run_id: int, note: str) -> Run:
     return run
 
 
-@writing()
+@writing(runs_only=True)
 def share_runs(actor: Actor, which: Which, groups: Collection[Group]) -> int:
     """Set Roles: exactly these groups may view the runs. Sharing another's run needs Control on its job."""
     runs = _select(actor, which, "shared", *Status.values)
@@ -187,7 +187,7 @@ def share_runs(actor: Actor, which: Which, groups: Collection[Group]) -> int:
     return count
 
 
-@writing()
+@writing(runs_only=True)
 def set_variables(actor: Actor, run_id: int, values: Mapping[str, str]) -> Run:
     """Only the run itself may, through the token that it was given."""
     run = find_run(actor, run_id)

@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 OUTAGES = (OperationalError, InterfaceError)
 
 
-@writing()
+@writing(runs_only=True)
 def launch(
     submissions: Sequence[Submission], now: datetime, user: User | None = None, jobs: dict[int, Effective] | None = None
 ) -> list[Run | Skipped]:
@@ -133,13 +133,13 @@ def _admit_next(submissions: list[Submission], user: User | None, now: datetime)
     return failed
 
 
-@writing()
+@writing(runs_only=True)
 def follow_as_completed(run: Run, now: datetime) -> None:
     follow_up(_admit_next(_successors(run, now), None, now), now, retry=False)
 
 
 def end_waiting(run_ids: Sequence[int], status: Status, reason: str, now: datetime) -> None:
     """End Added runs."""
-    with writing():
+    with writing(runs_only=True):
         transitions.end(Status.ADDED, [transitions.Ending(pk, status, now, reason) for pk in run_ids])
         follow_up(run_ids, now, retry=False)

@@ -78,7 +78,7 @@ def _ids(model: type[Spec | Lane], column: str, wanted: Mapping[str, Spec] | Map
             sql.rows(f'SELECT "{column}", id FROM {model._meta.db_table} WHERE "{column}" IN ({marks})', batch)
         )
     if missing := {digest: row for digest, row in wanted.items() if digest not in found}:
-        model.objects.bulk_create(missing.values())  # type: ignore[arg-type]
+        sql.insert([*missing.values()])
     return found | {digest: row.pk for digest, row in missing.items()}
 
 

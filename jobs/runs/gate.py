@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache
 
+from core import sql
 from core.actor import SCHEDULER
-from core.lock import writing
+from core.lock import remembered, writing
 from core.models import ConsoleSettings, User
 from core.rights import lookup
 from jobs import variables
@@ -28,12 +29,29 @@ class Skipped:
     reason: str
 
 
+def definitions_of(submissions: Sequence[Submission]) -> dict[int, Effective]:
+    ids = {each.job_id for each in submissions}
+    return remembered(("job", *ids), lambda: resolve(ids)) if len(ids) == 1 else resolve(ids)
+
+
+def _queue(pk: int | None) -> Queue:
+    return remembered(("queue", pk), lambda: Queue.objects.get(pk=pk) if pk else Queue.default())
+
+
 class Router:
     """Finds each run's queue. It remembers queues, so it lives for one transaction."""
 
-    def __init__(self) -> None:
-        self.by_id = cache(lambda pk: Queue.objects.get(pk=pk) if pk else Queue.default())
+    def __init__(self, jobs: dict[int, Effective]) -> None:
+        self._expected = {job.queue_id for job in jobs.values() if job.queue_id}
+        self._queues: dict[int | None, Queue] = {}
         self._by_name = cache(lambda name: lookup(SCHEDULER, Queue, name))
+
+    def by_id(self, pk: int | None) -> Queue:
+        if not self._queues and len(self._expected) > 1:
+            self._queues.update(Queue.objects.in_bulk(self._expected))
+        if pk not in self._queues:
+            self._queues[pk] = _queue(pk)
+        return self._queues[pk]
 
     def route(self, job: Effective, submission: Submission) -> tuple[Queue, str]:
         """The queue, and why the run cannot go there, if it cannot."""
@@ -50,13 +68,13 @@ class Router:
         return chosen, ""
 
 
-@writing()
+@writing(runs_only=True)
 def admit(
     submissions: Sequence[Submission], user: User | None, now: datetime, jobs: dict[int, Effective] | None = None
 ) -> list[Run | Skipped]:
     """One answer for each submission, in order. A run that cannot be routed comes back already Failed."""
-    jobs = jobs or resolve(each.job_id for each in submissions)
-    specs, settings, router = spec_ids(jobs), ConsoleSettings.load(), Router()
+    jobs = jobs or definitions_of(submissions)
+    specs, settings, router = spec_ids(jobs), remembered("settings", ConsoleSettings.load), Router(jobs)
     to_beat = overlap.to_beat(pk for pk, job in jobs.items() if job.overlap == Overlap.SKIP)
     followers = {s.job_id for s in submissions if s.origin == Origin.SCHEDULE and s.job_id in jobs}
     unmet = after.unmet({pk for pk in followers if jobs[pk].has_after}, now)
@@ -69,7 +87,7 @@ def admit(
             continue
         queue, refusal = router.route(job, submission)
         run = _new_run(job, submission, queue, settings, now)
-        run.user, run.user_name = user, user.username if user else SCHEDULER.name
+        run.user_id, run.user_name = (user.pk, user.username) if user else (None, SCHEDULER.name)
         run.spec_id = specs[submission.job_id]
         run.awaiting = submission.origin == Origin.SCHEDULE and submission.job_id in unmet
         # A run for later cannot know what it will overlap, and a retry is owed. They wait their turn instead.
@@ -89,7 +107,7 @@ def admit(
     ids = lane_ids(key for _, key in lanes)
     for run, key in lanes:
         run.lane_id = ids[key]
-    runs = Run.objects.bulk_create(answer for answer in answers if isinstance(answer, Run))
+    sql.insert(runs := [answer for answer in answers if isinstance(answer, Run)])
     _refuse(refused, now)
     _take_turns(runs)
     return answers

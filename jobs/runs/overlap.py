@@ -33,7 +33,7 @@ def refresh(job_ids: Iterable[int]) -> set[int]:
                 changes.append((not behind, run))
             taken.add(job)
         if changes:
-            with writing():
+            with writing(runs_only=True):
                 sql.execute_many("UPDATE jobs_run SET behind = %s WHERE id = %s", changes)
             flipped.update(run for _, run in changes)
     return flipped

@@ -13,14 +13,14 @@ from core.durations import MAX_SECONDS
 from core.editing import check_text
 from core.errors import Conflict, Invalid, NotFound, Refusal
 from core.lock import writing
-from core.models import AuditEntry, Right
+from core.models import Right
 from core.rights import require
-from jobs.catalog.inheritance import Effective, resolve
+from jobs.catalog.inheritance import Effective
 from jobs.models import Origin, Run
 from jobs.models.catalog import MAX_PRIORITY
 from jobs.runs.access import find_actionable
 from jobs.runs.follow_ups import launch
-from jobs.runs.gate import Router, Skipped
+from jobs.runs.gate import Router, Skipped, definitions_of
 from jobs.runs.submission import Submission
 from jobs.variables import clean_variables
 from queues.models import Queue
@@ -35,12 +35,13 @@ def check_priority(priority: int | None) -> None:
         raise Invalid(f"A priority is between -{MAX_PRIORITY:,} and {MAX_PRIORITY:,}.", "priority")
 
 
-@writing()
+@writing(runs_only=True)
 def submit(actor: Actor, submissions: Sequence[Submission], now: datetime | None = None) -> list[Run]:
     """All or nothing. A key that the actor used before gives the earlier run. In a list, fields read `[3].queue`."""
     if len(submissions) > MAX_AT_ONCE:
         raise Invalid(f"Submit at most {MAX_AT_ONCE:,} runs at once.")
-    jobs, router = resolve(each.job_id for each in submissions), Router()
+    jobs = definitions_of(submissions)
+    router = Router(jobs)
     checked = []
     for index, each in enumerate(submissions):
         try:
@@ -116,13 +117,11 @@ def _earlier_runs(submissions: Sequence[Submission]) -> dict[str | None, Run]:
 def _audit(actor: Actor, runs: list[Run], jobs: dict[int, Effective]) -> None:
     """One entry for each job: the runs themselves hold the rest."""
     counts, first = Counter(run.job_id for run in runs if run.job_id), {run.job_id: run for run in reversed(runs)}
-    AuditEntry.objects.bulk_create(
-        audit.entry(actor, "submit", jobs[pk].job, after={"run": first[pk].pk, "runs": count})
-        for pk, count in counts.items()
-    )
+    details = {pk: {"run": first[pk].pk, "runs": count} for pk, count in counts.items()}
+    sql.insert([audit.entry(actor, "submit", jobs[pk].job, after=after) for pk, after in details.items()])
 
 
-@writing()
+@writing(runs_only=True)
 def rerun(actor: Actor, run_id: int, *, chain: bool = True) -> Run:
     """A new run from the current definition, with the old run's starting variables, queue and due time."""
     old = find_actionable(actor, run_id)

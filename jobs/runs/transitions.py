@@ -47,7 +47,7 @@ def end(expected: Status, endings: Sequence[Ending]) -> None:
     sql.execute_many(_END, rows)
 
 
-@writing()
+@writing(runs_only=True)
 def requeue(run_ids: Collection[int]) -> None:
     runs = Run.objects.filter(pk__in=run_ids, status=Status.PROCESSING)
     runs.filter(job__held=True).update(job_held=True)

@@ -43,7 +43,13 @@ def database() -> dict[str, Any]:
     kept = {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
     if address := url("DATABASE_URL", "postgresql", "postgres"):
         config = environ.Env.db_url_config(address)
-        options = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 2, **config.get("OPTIONS", {})}
+        options = {
+            "prepare_threshold": 2,
+            "connect_timeout": 5,
+            "keepalives_idle": 10,
+            "keepalives_interval": 2,
+            **config.get("OPTIONS", {}),
+        }
         options["application_name"] = APPLICATION_NAME
         return {**config, **kept, "OPTIONS": options, "DISABLE_SERVER_SIDE_CURSORS": True}  # they break in pgbouncer
     return {
