@@ -3,11 +3,11 @@
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from django.db.models import Count, DateTimeField, F, Func, IntegerField, Q, QuerySet, Sum, Value
+from django.db.models import Count, DateTimeField, F, Func, IntegerField, QuerySet, Sum, Value
 from django.db.models.functions import Coalesce, Greatest, Least
 
 from jobs.models import UNFINISHED, Run, Status
-from jobs.runs.lately import finished_since
+from jobs.runs.lately import lately_in
 from jobs.runs.search_times import SecondsBetween
 from queues.models import Queue
 
@@ -29,18 +29,20 @@ class _Whole(Func):
 
 
 def load_of(queue: Queue, since: datetime, step: timedelta, steps: int) -> Load:
-    lately = Q(status__in=UNFINISHED) | (Q(status__in=Status.values) & finished_since(since))
-    runs = Run.objects.filter(lately, queue=queue)
+    runs = Run.objects.filter(lately_in(queue, UNFINISHED, since))
     left = Coalesce("started_at", "finished_at")
     due = Greatest("added_at", "due_at")  # a run for later is no backlog until then
 
     def passed(rows: QuerySet[Run], when: Any) -> list[float]:
         return _passed(rows, when, since, step.total_seconds(), steps)
 
-    ended, started = runs.filter(finished_at__isnull=False), runs.filter(started_at__isnull=False)
+    started = runs.filter(started_at__isnull=False)
     arrived = passed(runs, Least(due, Coalesce(left, due)))
     gone = passed(runs.exclude(status=Status.ADDED), left)
-    began, finished = passed(started, F("started_at")), passed(started & ended, F("finished_at"))
+    began, finished = (
+        passed(started, F("started_at")),
+        passed(started.exclude(status=Status.PROCESSING), F("finished_at")),
+    )
     return Load(_less(arrived, gone), _less(began, finished))
 
 

@@ -2,20 +2,18 @@
 
 from typing import Any
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from core.actor import Actor
 from jobs.dispatch import clock
 from jobs.models import UNFINISHED, Run
-from jobs.runs.lately import unacknowledged
-from queueconsole.web.frame.lists import MAX_COUNTED
 from queueconsole.web.monitor.crowd import shared_in_a_crowd
 from queueconsole.web.monitor.listing import Part, RunListing
 from queueconsole.web.monitor.scope import FINAL, Scope
 
-MAX_FAILURES_COUNTED = 1000
+MAX_FAILURES_COUNTED, MAX_FINISHED_COUNTED = 1000, 15_000
 AUTO_REFRESH = [("live", "Live"), ("5", "5 s"), ("15", "15 s"), ("60", "1 min"), ("300", "5 min"), ("off", "Off")]
 
 
@@ -34,7 +32,7 @@ def job_queue(request: HttpRequest) -> HttpResponse:
 def monitor_frame(request: HttpRequest, visible: QuerySet[Run]) -> dict[str, Any]:
     """What both tabs show. A refresh gets no CSRF token, since it may be shared."""
     actor, stalled = Actor.for_request(request), not clock.is_ticking()
-    failures = unacknowledged(visible).values("pk")[: MAX_FAILURES_COUNTED + 1].count()
+    failures = visible.filter(unacknowledged=1).values("pk")[: MAX_FAILURES_COUNTED + 1].count()
     return {
         "title": "Queue Monitor",
         "sees_jobs": actor.has("monitor_jobs"),
@@ -52,9 +50,9 @@ def _counts(listing: RunListing) -> dict[str, str]:
     """For each status, how many runs choosing it would show."""
     scope, counts = listing.scope, {}
     for status in UNFINISHED:
-        part = listing.parts.get((status,)) or Part(scope.having(status), 1)
+        part = listing.parts.get((status,)) or Part(scope, (status,), 0)
         counts[status] = f"{part.count // 1000 * 1000:,}+" if part.capped else f"{part.count:,}"
-    newest = Run.objects.filter(pk__in=scope.having(*FINAL).order_by("-pk").values("pk")[: 2 * MAX_COUNTED])
-    finished = dict(newest.values_list("status").annotate(Count("pk")))
-    more = "+" * (sum(finished.values()) == 2 * MAX_COUNTED)
-    return counts | {status: f"{finished.get(status, 0):,}{more}" for status in FINAL}
+    newest = scope.having(*FINAL).order_by("-finished_at").values("status")[:MAX_FINISHED_COUNTED]
+    finished = newest.aggregate(**{status: Count("status", filter=Q(status=status)) for status in FINAL})
+    more = "+" * (sum(finished.values()) == MAX_FINISHED_COUNTED)
+    return counts | {status: f"{finished[status]:,}{more}" for status in FINAL}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from django.db.models import F, QuerySet
+from django.db.models import F
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
@@ -20,10 +20,11 @@ from jobs.runs.outlook import Outlook
 from jobs.runs.search_times import TOOK
 from jobs.runs.usual import usual_seconds
 from jobs.runs.waiting import explain
-from queueconsole.web.frame.lists import MAX_COUNTED, PAGE_SIZE, Action, Column, Listing
+from queueconsole.web.frame.lists import PAGE_SIZE, Action, Column, Listing
 from queueconsole.web.monitor.scope import FINAL, Scope
 from queues.models import Queue
 
+MAX_COUNTED, MAX_PLAINLY_COUNTED = 3000, 1_000_000  # rows past the page
 COLUMNS = [
     Column("Name", "name", "job_path"),
     Column("User", "user", "user_name", "optional"),
@@ -122,25 +123,18 @@ class OwnListing(Listing[Run]):
         self.first, self.last = start + 1, start + len(self.rows)
 
 
-@dataclass
 class Part:
-    """Some of a list's runs, newest first. One walk finds both how many there are and those that a page shows."""
+    """A list's runs of some statuses: the `wanted` newest, and how many there are."""
 
-    runs: QuerySet[Run]
-    wanted: int
-    ids: list[int] = field(init=False)
-    count: int = field(init=False)
-
-    def __post_init__(self) -> None:
-        newest = self.runs.order_by("-pk").values_list("pk", flat=True)
-        self.ids = list(newest[: self.wanted])
-        self.count = len(self.ids)
-        if self.ids and self.count == self.wanted:
-            self.count += newest.filter(pk__lt=self.ids[-1]).order_by()[: MAX_COUNTED + 1].count()
-
-    @property
-    def capped(self) -> bool:
-        return self.count > self.wanted + MAX_COUNTED
+    def __init__(self, scope: Scope, statuses: tuple[str, ...], wanted: int) -> None:
+        runs, monitor = scope.having(*statuses), scope.place == "monitor"
+        newest = runs.order_by("-finished_at" if monitor and statuses[0] in FINAL else "-pk").values_list("pk")
+        self.ids = [pk for (pk,) in newest[:wanted]]
+        # An index alone counts the unfinished runs, unless each must be tested.
+        plain = monitor and statuses[0] not in FINAL and not scope.matching.query.where
+        most = wanted + (MAX_PLAINLY_COUNTED if plain else MAX_COUNTED)
+        self.count = len(self.ids) if len(self.ids) < wanted else newest.order_by()[:most].count()
+        self.capped = self.count == most
 
 
 class RunListing(OwnListing):
@@ -153,10 +147,10 @@ class RunListing(OwnListing):
         super().__init__(scope.request, columns, actions, "status" if monitor else "-added")
         groups = [[Status.PROCESSING.value], [Status.ADDED.value], FINAL] if monitor else [scope.offered]
         shown = [tuple(status for status in group if status in scope.statuses) for group in groups]
-        self.parts = {each: Part(scope.having(*each), self.page * PAGE_SIZE) for each in shown if each}
+        self.parts = {each: Part(scope, each, self.page * PAGE_SIZE) for each in shown if each}
         self.fill(sum(part.count for part in self.parts.values()), self._fetch)
         if any(part.capped for part in self.parts.values()):
-            self.count_label = f"over {self.count // 1000 * 1000:,}"
+            self.count_label = f"over {(self.count - 1) // 1000 * 1000:,}"
         describe(self.actor, self.rows)
 
     def _fetch(self, start: int, end: int) -> list[Run]:

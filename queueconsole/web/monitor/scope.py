@@ -13,7 +13,7 @@ from core.actor import Actor
 from core.errors import Invalid
 from jobs.models import UNFINISHED, Job, Run, Status
 from jobs.runs.access import visible_runs
-from jobs.runs.lately import finished_since, unacknowledged
+from jobs.runs.lately import finished_since
 from jobs.runs.search import search_runs
 from queueconsole.web.frame.fields import MomentField
 from queueconsole.web.frame.lists import search_text
@@ -83,10 +83,11 @@ class Scope:
     @cached_property
     def matching(self) -> QuerySet[Run]:
         """With every filter but those on status and, in the monitor, age."""
-        runs = self.visible.filter(job=self.job_id) if self.job_id else self.visible
+        runs = Run.objects.filter(job=self.job_id) if self.job_id else Run.objects.all()
         if self.request.GET.keys() & Filters.base_fields.keys():
             runs = self._filtered(runs)
-        return search_runs(runs, self.text, timezone.get_current_timezone())
+        # Rights come last, since they are the dearest to test and SQLite tests in this order.
+        return search_runs(runs, self.text, timezone.get_current_timezone()) & self.visible
 
     def _filtered(self, runs: QuerySet[Run]) -> QuerySet[Run]:
         for name, errors in self.filters.errors.items():
@@ -94,18 +95,17 @@ class Scope:
         given = self.filters.cleaned_data
         columns = {"queue": "queue", "job": "job", "since": "finished_at__gte", "until": "finished_at__lt"}
         runs = runs.filter(**{column: given[name] for name, column in columns.items() if given[name]})
-        return unacknowledged(runs) if given["unacknowledged"] else runs
+        return runs.filter(unacknowledged=1) if given["unacknowledged"] else runs
 
     @cached_property
     def since(self) -> datetime:
         return timezone.now() - RECENT
 
     def having(self, *statuses: str) -> QuerySet[Run]:
+        if self.place != "monitor" or set(statuses) <= set(UNFINISHED):
+            return self.matching.filter(status__in=statuses)
         unfinished = Q(status__in=[status for status in statuses if status in UNFINISHED])
-        final = Q(status__in=[status for status in statuses if status in FINAL])
-        if self.place == "monitor":
-            return self.matching.filter(unfinished | (final & finished_since(self.since)))
-        return self.matching.filter(status__in=statuses)
+        return self.matching.filter(unfinished | (finished_since(self.since) & Q(status__in=statuses)))
 
     @property
     def runs(self) -> QuerySet[Run]:

@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 from math import inf
 from typing import NamedTuple
 
-from django.db.models import Q
 from django.utils import timezone
 
 from core.actor import Actor
@@ -14,8 +13,7 @@ from core.models import Right
 from jobs.forecast.forecast import Forecast
 from jobs.models import Job, Status
 from jobs.runs.access import visible_runs
-from jobs.runs.lately import finished_since
-from queueconsole.web.monitor.scope import FINAL
+from jobs.runs.lately import lately_in
 from queueconsole.web.templatetags.frame import TIME_FORMAT
 from queueconsole.web.templatetags.monitor import LOOKS
 from queues.models import Queue
@@ -76,6 +74,7 @@ class Timeline:
 
     def __init__(self, actor: Actor, queue: Queue, forecast: Forecast, reach: timedelta) -> None:
         self.actor, self.queue, self.forecast, self.now = actor, queue, forecast, timezone.now()
+        self.visible = visible_runs(actor)
         self.since, self.until = self.now - reach, self.now + reach
         self.ticks = ticks(self.since, self.until)
         self.horizon = forecast.time(forecast.reached) if forecast.reached < reach.total_seconds() else None
@@ -89,8 +88,7 @@ class Timeline:
         return round(100 * min(1, max(0, (when - self.since) / (self.until - self.since))), 3)
 
     def _past(self) -> Iterator[Bar]:
-        lately = Q(status=Status.PROCESSING) | (Q(status__in=FINAL) & finished_since(self.since))
-        runs = visible_runs(self.actor).filter(lately, queue=self.queue, started_at__isnull=False)
+        runs = self.visible.filter(lately_in(self.queue, [Status.PROCESSING], self.since), started_at__isnull=False)
         left = {
             busy.placed.run_id: busy.left.most for busy in self.forecast.scene.busy if busy.left.least == busy.left.most
         }
@@ -102,7 +100,7 @@ class Timeline:
     def _future(self) -> Iterator[Bar]:
         own = [(each, at) for each, at in self.forecast.starts() if each.lane.queue.id == self.queue.pk]
         own = [(each, at) for each, at in own if self.forecast.time(at) < self.until]
-        waiting = visible_runs(self.actor).filter(pk__in=[each.rank[1] for each, _ in own if not each.foreseen])
+        waiting = self.visible.filter(pk__in=[each.rank[1] for each, _ in own if not each.foreseen])
         runs = {
             pk: path for pk, path, status in waiting.values_list("pk", "job_path", "status") if status == Status.ADDED
         }
