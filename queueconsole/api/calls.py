@@ -111,13 +111,10 @@ class Calls(ViewSet):
             with within("cursor"):
                 beyond = {"pk__lt": Whole().to_internal_value(cursor)} if order == "-pk" else {f"{column}__gt": cursor}
             rows = rows.filter(**beyond)
-        found, following = self.first(rows.order_by(order), size + 1), None
+        found, following = list(rows.order_by(order)[: size + 1]), None
         if len(found) > size:
             following = replace_query_param(self.request.build_absolute_uri(), "cursor", getattr(found[-2], column))
         return Response({"results": show(found[:size]), "next": following})
-
-    def first(self, rows: QuerySet[Any], count: int) -> list[Any]:
-        return list(rows[:count])
 
     def show_rows(self, rows: list[Any]) -> list[Any]:
         """For calls whose answer has the keys of the rows' own attributes."""

@@ -24,6 +24,7 @@ from queueconsole.definitions.shapes import AceShape
 from queueconsole.definitions.structures import Many, Shape
 
 ACL = Many(AceShape(), max_length=MAX_ACES)
+MANAGED = {"started", "held", "drained", "quantity"}
 
 
 class ObjectCalls(Calls):
@@ -53,6 +54,11 @@ class ObjectCalls(Calls):
 
     def saved(self, obj: Any) -> Any:
         given = self.shape.read(self.request.data, partial=bool(obj), as_answered=True)
+        if obj and self.kind.secured and (managed := given.keys() & MANAGED) and holds(self.actor, Right.INQUIRE, obj):
+            # Or a record could not be sent back, edited, by someone without Manage.
+            unchanged = {key for key in managed if given[key] == getattr(obj, key)}
+            if unchanged and given.keys() - unchanged:
+                given = {key: value for key, value in given.items() if key not in unchanged}
         with writing():
             return save(self.names, self.kind, obj, given)
 

@@ -46,7 +46,8 @@ def matching_runs(names: Names, filters: dict[str, Any]) -> QuerySet[Run]:
         if filters[key]:
             runs = runs.filter(**_named(names, visible, key, filters[key]))
     runs = runs.filter(**{PLAIN[key]: filters[key] for key in filters.keys() & PLAIN if filters[key] is not None})
-    if statuses := filters.get("status"):
+    # With every status named, SQLite reads only the newest of each from a job's or queue's index, and not all.
+    if statuses := filters.get("status") or (Status.values if filters.keys() & {"job", "queue"} else ()):
         runs = runs.filter(status__in=statuses)
     if resource := names.resolve({"resource": filters.get("resource")})["resource"]:
         runs = runs.filter(lane__in=lanes_needing(resource))

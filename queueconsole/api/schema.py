@@ -1,13 +1,17 @@
 """The OpenAPI schema and its page, made from what each call declares."""
 
+import threading
+from functools import cache
 from typing import Any
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.settings import patched_settings
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiParameter
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
+from rest_framework.response import Response
 
 from queueconsole.api.calls import Calls, Nothing, Own
 from queueconsole.api.submitting import SUBMISSIONS
@@ -46,7 +50,8 @@ class DeclaredSchema(AutoSchema):
     def get_override_parameters(self) -> list[Any]:
         types = {"id": int, "name": str}
         in_path = [OpenApiParameter(name, types[name], "path") for name in types if f"{{{name}}}" in self.path]
-        return [*in_path, self.view.declared.query()]
+        query = self.view.declared.query
+        return in_path if query is Nothing else [*in_path, query()]
 
     def get_request_serializer(self) -> Any:
         body = self.view.declared.body
@@ -99,9 +104,21 @@ class Generator(SchemaGenerator):
         return view
 
 
+@cache
+def _schema() -> Any:
+    """Made once, since that takes about a second and anyone may ask."""
+    # A record may hold only its name; and choices read better in place than as types of their own.
+    with patched_settings({"COMPONENT_NO_READ_ONLY_REQUIRED": True, "POSTPROCESSING_HOOKS": []}):
+        return Generator().get_schema(public=True)
+
+
 class SchemaView(SpectacularJSONAPIView):
-    generator_class = Generator
-    custom_settings = {"COMPONENT_NO_READ_ONLY_REQUIRED": True, "POSTPROCESSING_HOOKS": []}
+    making = threading.Lock()
+
+    @extend_schema(exclude=True)
+    def get(self, request: Any, *args: Any, **kwargs: Any) -> Response:
+        with self.making:
+            return Response(_schema())
 
 
 class DocsView(SpectacularSwaggerSplitView):

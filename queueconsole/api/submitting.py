@@ -1,8 +1,11 @@
 """From the body of `POST runs/` to submissions."""
 
+from contextlib import suppress
 from typing import Any
 
-from core.errors import Refusal
+from core import sql
+from core.errors import NotFound, Refusal
+from core.names import path_key
 from jobs.models import Job, Run
 from jobs.runs.submission import Submission
 from jobs.runs.submitting import MAX_AT_ONCE, submit
@@ -29,7 +32,14 @@ SUBMISSIONS = Many(SubmissionShape(), max_length=MAX_AT_ONCE)
 
 
 def submit_one(names: Names, given: Any) -> Run:
-    return submit(names.actor, [_submission(names, SUBMISSIONS.child.to_internal_value(given))])[0]
+    """The usual way to a run, so the job is found by its key alone, and `submit` checks the rights just once."""
+    wanted = SUBMISSIONS.child.to_internal_value(given)
+    job = wanted.pop("job")
+    options = names.resolve(wanted)
+    for (job_id,) in sql.rows('SELECT id FROM jobs_job WHERE "key" = %s', [path_key(job.text)]):
+        with suppress(NotFound):  # a hidden job is refused in the same words as one that does not exist
+            return submit(names.actor, [_submission(job_id, options)])[0]
+    return submit(names.actor, [_submission(names.resolve({"job": job})["job"].pk, options)])[0]
 
 
 def submit_many(names: Names, given: list[Any]) -> list[Run]:
@@ -38,7 +48,8 @@ def submit_many(names: Names, given: list[Any]) -> list[Run]:
     submissions = []
     for index, each in enumerate(wanted):
         with within(index):
-            submissions.append(_submission(names, each))
+            options = names.resolve(each)
+            submissions.append(_submission(options.pop("job").pk, options))
     try:
         return submit(names.actor, submissions)
     except Refusal as refusal:
@@ -47,7 +58,6 @@ def submit_many(names: Names, given: list[Any]) -> list[Run]:
         raise
 
 
-def _submission(names: Names, given: dict[str, Any]) -> Submission:
-    options = names.resolve(given)
-    job, queue = options.pop("job"), options.pop("queue", None)
-    return Submission(job.pk, queue.pk if queue else None, **options)
+def _submission(job_id: int, options: dict[str, Any]) -> Submission:
+    queue = options.get("queue")
+    return Submission(job_id, queue.pk if queue else None, **{key: options[key] for key in options.keys() - {"queue"}})

@@ -38,7 +38,7 @@ class Caller:
     def post(self, path, body=None):
         return self.call("POST", path, body)
 
-    def patch(self, path, **fields):
+    def patch(self, path, /, **fields):
         return self.call("PATCH", path, fields)
 
     def listed(self, path, key="name"):

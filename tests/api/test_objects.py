@@ -173,7 +173,7 @@ def test_no_list_takes_more_queries_for_more_rows(api, world):
         counts = {}
         for path in [*(f"{kind.section}/" for kind in KINDS), "runs/", "audit/", "tokens/", "export/"]:
             for caller in (api, member):
-                caller.send("GET", "me/")
+                caller.send("GET", path)  # fills Django's cache of content types
                 with CaptureQueriesContext(connection) as captured:
                     caller.send("GET", path)
                 counts[path, caller is api] = len(captured)

@@ -61,6 +61,14 @@ def test_change_does_not_start_a_queue_by_apply(api, world, olga):
     assert (api.get("queues/Q/")["started"], api.get("queues/Q/")["job_limit"]) == (False, 4)
 
 
+def test_a_record_can_be_sent_back_without_manage_unless_it_would_start_the_queue(world, olga):
+    world.grant(olga, world.queue("Q", started=False), "change", "inquire")
+    caller = Caller(olga)
+    record = caller.patch("queues/Q/", **{**caller.get("queues/Q/"), "job_limit": 4})
+    assert record["job_limit"] == 4
+    caller.refused(403, "PATCH", "queues/Q/", {**record, "started": True})
+
+
 def test_of_ten_runs_a_user_who_may_see_three_finds_no_trace_of_the_others(api, world):
     finance = world.group("Finance", "monitor", "monitor_jobs", "monitor_edit")
     olga = world.user("olga", groups=[finance])
@@ -99,6 +107,8 @@ def test_a_hidden_name_is_neither_suggested_nor_shown_nor_lost_by_sending_a_reco
     world.grant(olga, job, *Right.values)
     caller = Caller(olga)
     assert "mean" not in caller.refused(400, "POST", "runs/", {"job": "/Payrol"})["detail"]
+    hidden = caller.refused(400, "POST", "runs/", {"job": "/Payroll"})
+    assert hidden["detail"] == "job: There is no job named “/Payroll”."
     record = caller.job("/Mine")
     assert "payroll" not in str(record).lower()
     caller.patch(f"jobs/{job.pk}/", **{**record, "description": "Edited"})

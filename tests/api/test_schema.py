@@ -5,9 +5,8 @@ from pathlib import Path
 
 import pytest
 import schemathesis
-from django.core.signals import request_finished, request_started
-from django.core.wsgi import get_wsgi_application
-from django.db import close_old_connections
+from django.core.handlers.wsgi import WSGIHandler
+from django.db import connections
 from drf_spectacular.drainage import GENERATOR_STATS
 from drf_spectacular.validation import validate_schema
 from hypothesis import Phase, given, settings
@@ -31,17 +30,13 @@ NAMES = {
 
 
 @pytest.fixture
-def application():
+def application(monkeypatch):
     """Leaves the test's connection, and so its transaction, open between requests."""
-    for signal in (request_started, request_finished):
-        signal.disconnect(close_old_connections)
-    yield get_wsgi_application()
-    for signal in (request_started, request_finished):
-        signal.connect(close_old_connections)
+    monkeypatch.setattr(connections["default"], "close_if_unusable_or_obsolete", lambda: None)
+    return WSGIHandler()
 
 
 def test_the_schema_is_valid_and_the_manual_names_each_of_its_calls(api):
-    GENERATOR_STATS.reset()
     schema = api.get("schema/")
     validate_schema(schema)
     assert not GENERATOR_STATS, "making it gave warnings"
