@@ -15,7 +15,7 @@ from jobs.runs.outlook import Outlook
 from jobs.runs.submission import Submission
 from jobs.runs.usual import usual_seconds
 from jobs.scheduling.stored import upcoming
-from queues.models import PoolMember, Queue
+from queues.models import PoolMember
 from queues.placement import Gate, Lane, Placed, Rank
 
 HORIZON = timedelta(hours=24)
@@ -148,13 +148,8 @@ class _Reading:
     def _foreseen(self, times: list[tuple[datetime, int]], usual: dict[int, float]) -> Iterator[Entrant]:
         if not times:
             return
-        jobs, router = resolve(job for _, job in times), Router()
-        queues = Queue.objects.filter(pk__in={job.queue_id for job in jobs.values()}).in_bulk()
-        routes = {
-            pk: router.route(job, Submission(pk)) if not queue or queue.is_runtime else (queue, "")
-            for pk, job in jobs.items()
-            for queue in [queues.get(job.queue_id)]
-        }
+        router = Router(jobs := resolve(job for _, job in times))
+        routes = {pk: router.route(job, Submission(pk)) for pk, job in jobs.items()}
         pools = defaultdict(list)
         for member in PoolMember.objects.filter(queue__in={queue.pk for queue, _ in routes.values()}):
             pools[member.queue_id].append(member.agent_id)

@@ -114,7 +114,8 @@ printf 'later \\303'; sleep 0.2; printf '\\274\\n'; exit 3"""
 def test_a_gigabyte_of_output_is_cut_opens_on_a_piece_and_can_be_stopped(console, browse, tmp_path):
     server = psutil.Process(console.process.pid)
     before = server.memory_info().rss
-    source = f"echo the first line; yes {'x' * 199} | head -c 1000000000; echo the last line; touch {tmp_path}/done; sleep 600"
+    flood = f"yes {'x' * 199} | head -c 1000000000"
+    source = f"echo the first line; {flood}; echo the last line; touch {tmp_path}/done; sleep 600"
     run = console.submit(console.job(source))
     page = browse(f"/runs/{run}/")
     wait_for((tmp_path / "done").exists, "the job to print it all", 150)

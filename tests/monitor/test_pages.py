@@ -17,7 +17,7 @@ from jobs.runs.load import load_of
 from jobs.runs.submission import Submission
 from jobs.runs.submitting import submit
 from queueconsole.sockets.relay import relay
-from queueconsole.web.monitor import crowd
+from queueconsole.web.monitor import sharing
 from queueconsole.web.monitor.output import PIECE
 
 REFRESH = {"X-Refresh": "1"}
@@ -104,6 +104,17 @@ def test_every_match_means_those_that_the_list_and_the_dialog_showed(world, visi
     assert admin.open("run_delete", list="history", all=1).status_code == 409
 
 
+def test_every_match_of_a_time_among_the_days_failures_is_only_those(world, visit):
+    job, admin = world.job("/a"), visit(world.admin)
+    old, wanted, other = (finished(world, job, "failed", timedelta(hours=ago)) for ago in (48, 2, 1))
+    added = timezone.now() - timedelta(days=3, hours=5)
+    Run.objects.filter(pk__in=[old.pk, wanted.pk]).update(added_at=added)
+    for text in (f"{added:%H:%M:%S}", f"{added:%Y-%m-%d}"):
+        Run.objects.update(acknowledged=False)
+        admin.send(admin.open("run_acknowledge", list="monitor", all=1, status="Failed", q=text))
+        assert list(Run.objects.filter(acknowledged=True)) == [wanted]
+
+
 def test_a_bulk_action_leaves_alone_what_the_actor_may_only_see(world, visit):
     mine, theirs, olga = world.job("/m"), world.job("/t"), world.user("olga", "monitor", "monitor_jobs", "monitor_edit")
     world.grant(olga, mine, "manage")
@@ -171,15 +182,19 @@ def test_a_banner_says_when_the_dispatcher_or_beat_is_silent(world, visit, ticke
     assert [name for name in ("stalled", "degraded") if f'id="{name}"' in text] == banners
 
 
-def test_in_a_crowd_only_those_who_see_everything_share_a_rendering(world, visit, monkeypatch):
+def test_only_those_who_see_everything_share_a_rendering_and_only_a_crowd_gets_an_old_one(world, visit, monkeypatch):
     monkeypatch.setattr(relay, "watchers", set(range(50)))
-    monkeypatch.setattr(crowd, "SHARED_SECONDS", 60)
-    monkeypatch.setattr(crowd, "_renderings", {})
+    monkeypatch.setattr(sharing, "SHARED_SECONDS", 60)
+    monkeypatch.setattr(sharing, "_renderings", {})
     world.submit(world.job("/secret"), held=True)
     viewers = [world.admin, world.user("root", is_superuser=True), world.user("olga", "monitor", "monitor_jobs")]
     first, second, outsider = (visit(each).get(reverse("monitor"), headers=REFRESH) for each in viewers)
     assert first.text == second.text and second.context is None and '"X-CSRFToken": ""' in first.text
     assert "/secret" in first.text and "/secret" not in outsider.text
+    world.submit(world.job("/newer"), held=True)
+    assert "/newer" not in visit(world.admin).get(reverse("monitor"), headers=REFRESH).text
+    relay.watchers.clear()
+    assert "/newer" in visit(world.admin).get(reverse("monitor"), headers=REFRESH).text
 
 
 def test_an_export_holds_every_match_and_no_formula(world, visit, monkeypatch):
@@ -261,7 +276,7 @@ def test_a_list_takes_as_many_queries_for_many_runs_as_for_a_page_of_them(world,
     group, folder, db = (
         world.group("Team", "monitor", "monitor_jobs", "monitor_edit"),
         world.folder("/f"),
-        world.resource("db", 2),
+        world.resource("db", 100),
     )
     for obj in (folder, db, world.local.agent):
         world.grant(group, obj, "inquire", "manage")

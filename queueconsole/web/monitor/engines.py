@@ -15,9 +15,9 @@ from jobs.models import Run, Status
 from jobs.runs.access import visible_runs
 from jobs.runs.search import engine_label
 from queueconsole.web.frame.lists import Column
-from queueconsole.web.monitor.crowd import shared_in_a_crowd
 from queueconsole.web.monitor.job_queue import monitor_frame
 from queueconsole.web.monitor.listing import UNSHOWN, OwnListing, describe
+from queueconsole.web.monitor.sharing import shared_rendering
 from queueconsole.web.templatetags.frame import TIME_FORMAT, duration
 
 COLUMNS = [
@@ -80,7 +80,7 @@ def _engines(actor: Actor) -> Iterator[Engine]:
         yield from sorted(engines, key=lambda engine: engine.number)
 
 
-@shared_in_a_crowd
+@shared_rendering
 def engines(request: HttpRequest) -> HttpResponse:
     actor = Actor.for_request(request)
     actor.require("monitor")

@@ -9,15 +9,15 @@ from django.shortcuts import redirect, render
 from core.actor import Actor
 from jobs.dispatch import clock
 from jobs.models import UNFINISHED, Run
-from queueconsole.web.monitor.crowd import shared_in_a_crowd
 from queueconsole.web.monitor.listing import Part, RunListing
 from queueconsole.web.monitor.scope import FINAL, Scope
+from queueconsole.web.monitor.sharing import shared_rendering
 
 MAX_FAILURES_COUNTED, MAX_FINISHED_COUNTED = 1000, 15_000
 AUTO_REFRESH = [("live", "Live"), ("5", "5 s"), ("15", "15 s"), ("60", "1 min"), ("300", "5 min"), ("off", "Off")]
 
 
-@shared_in_a_crowd
+@shared_rendering
 def job_queue(request: HttpRequest) -> HttpResponse:
     actor = Actor.for_request(request)
     actor.require("monitor")

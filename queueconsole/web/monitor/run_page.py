@@ -62,7 +62,7 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
         "title": f"{run.job_path} (run {run.pk})",
         "run": run,
         "crumbs": [("Queue Monitor", reverse("monitor")) if actor.has("monitor") else ("History", reverse("history"))],
-        "actions": [action for action in (*ACTIONS[:6], TREAT, *ACTIONS[6:]) if action.allows(run, ())],
+        "actions": [action for action in (TREAT, *ACTIONS) if action.allows(run, ())],
         "job": _seen(actor, run.job),
         "queue": _seen(actor, run.queue),
         "agent": _seen(actor, run.agent),

@@ -1,4 +1,4 @@
-"""When many monitors are open, those whose viewers may see everything share one rendering."""
+"""Monitors whose viewers may see everything share one rendering. In a crowd, it may even be a moment old."""
 
 import threading
 import time
@@ -43,18 +43,19 @@ def _audience(actor: Actor) -> tuple[bool] | None:
     return (True,) if acts_on_all(actor) else None if actor.has("monitor_edit") else (False,)
 
 
-def shared_in_a_crowd(view: View) -> View:
+def shared_rendering(view: View) -> View:
     @wraps(view)
     def answer(request: HttpRequest) -> HttpResponse:
-        crowded = "X-Refresh" in request.headers and len(relay.watchers) > CROWD
-        if not (audience := crowded and _audience(Actor.for_request(request))):
+        if not (audience := "X-Refresh" in request.headers and _audience(Actor.for_request(request))):
             return view(request)
         key = (audience, request.get_full_path(), timezone.get_current_timezone_name())
+        asked_at, crowded = time.monotonic(), len(relay.watchers) > CROWD
         with _rendering:
             now, state = time.monotonic(), sql.rows(_STATE)
-            for old in [each for each, made in _renderings.items() if now - made.began_at > SHARED_SECONDS]:
+            for old in [each for each, made in _renderings.items() if asked_at - made.began_at > SHARED_SECONDS]:
                 del _renderings[old]
-            if not (shared := _renderings.get(key)):
+            shared = _renderings.get(key)
+            if not (shared and (crowded or shared.state == state or shared.began_at > asked_at)):
                 shared = _renderings[key] = Rendering(now, state, view(request).content)
         if shared.state != state:
             notices.publish("changed")  # this answer is a moment old, so its page must ask once more
