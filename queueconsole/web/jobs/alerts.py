@@ -28,7 +28,7 @@ class AlertsForm(NodeForm):
         label="Deadline",
         required=False,
         widget=forms.TextInput({"type": "time"}),
-        help_text="A time of day. It counts even if the job never started.",
+        help_text="It counts even if the job never started.",
     )
     time_zone = zone_field()
 

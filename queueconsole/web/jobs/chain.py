@@ -14,8 +14,9 @@ from queueconsole.web.jobs.results import Recent, recent_results
 
 MAX_JOBS = 40
 MAX_LINKS = 120
-WIDTH, HEIGHT, COLUMN_GAP, ROW_GAP, MARGIN = 168, 44, 76, 12, 4
+WIDTH, HEIGHT, COLUMN_GAP, ROW_GAP, MARGIN = 156, 44, 96, 12, 4
 LANE = 16  # the height that a link takes where it passes through a column
+BEND = 36  # the part of a gap in which a link turns; its word takes the rest
 WORDS = {"success": "success", "failure": "failure", "any": "either", "after": "after"}
 
 
@@ -62,15 +63,20 @@ class Arrow:
 
     @property
     def label_at(self) -> tuple[int, int]:
+        """On the straight part: at the far end, unless other links arrive there too."""
         first, then = self.stops[:2]
-        return then.x - COLUMN_GAP // 2, (first.middle + then.middle) // 2 - 4
+        half = (COLUMN_GAP - BEND) // 2
+        return (
+            (first.x + WIDTH + half, first.middle - 5) if len(then.before) > 1 else (then.x - half - 4, then.middle - 5)
+        )
 
     @property
     def path(self) -> str:
         steps = [f"M{self.stops[0].x + WIDTH} {self.stops[0].middle}"]
         for first, then in pairwise(self.stops):
-            bend = then.x - COLUMN_GAP // 2
-            steps.append(f"H{first.x + WIDTH} C{bend} {first.middle} {bend} {then.middle} {then.x} {then.middle}")
+            turn = then.x - BEND - 8 if len(then.before) > 1 else first.x + WIDTH
+            bend = turn + BEND // 2
+            steps.append(f"H{turn} C{bend} {first.middle} {bend} {then.middle} {turn + BEND} {then.middle} H{then.x}")
         return " ".join(steps)
 
 

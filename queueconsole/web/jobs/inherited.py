@@ -47,13 +47,13 @@ class Inheritance:
 
     def hint(self, name: str, otherwise: str) -> str:
         if not (found := self.find(name)):
-            return f"Empty: {otherwise}."
+            return f"If not set: {otherwise}."
         value, origin = found
         shown = self._shown(value, origin)
         if not self.readable(origin):
             source = "its target" if self.target else "a folder above"
-            return format_html("Empty: {} {}.", format_html("{}, from", shown) if shown else "as set by", source)
-        return format_html("Empty: {}, from {}.", shown or "one that you may not see", link(origin))
+            return format_html("If not set: {} {}.", format_html("{}, from", shown) if shown else "as set by", source)
+        return format_html("If not set: {}, from {}.", shown or "one that you may not see", link(origin))
 
     def _shown(self, value: Any, origin: Job | Folder) -> str:
         if isinstance(value, Secured):

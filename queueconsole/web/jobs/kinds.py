@@ -16,7 +16,7 @@ from queueconsole.web.frame.kinds import Kind, delete_action, grant_action
 from queueconsole.web.frame.lists import Action, search_text
 from queueconsole.web.frame.references import REFERENCES
 from queueconsole.web.frame.security import SECURITY
-from queueconsole.web.frame.tabs import Detail, form_tab
+from queueconsole.web.frame.tabs import Detail, Tab, form_tab
 from queueconsole.web.jobs.alerts import AlertsForm, from_above
 from queueconsole.web.jobs.forms import NodeForm, SummaryForm, path_field
 from queueconsole.web.jobs.overview import overviews
@@ -25,6 +25,7 @@ from queueconsole.web.jobs.settings import FolderSettingsForm, JobSettingsForm
 from queueconsole.web.jobs.source import AddJobForm, SourceForm
 from queueconsole.web.jobs.tree import crumbs_to, folder_url, parent_path
 from queueconsole.web.jobs.triggers import AssociationsForm, TriggersForm, chain_context
+from queueconsole.web.monitor.history import job_runs_tab
 
 N = TypeVar("N", Job, Folder)
 
@@ -82,6 +83,7 @@ JOBS = NodeKind(
         form_tab("triggers", "Triggers", TriggersForm, "jobs/triggers.html", chain_context),
         form_tab("associations", "Associations", AssociationsForm),
         form_tab("alerts", "Alerts", AlertsForm, "jobs/alerts.html", from_above),
+        Tab("runs", "Runs", job_runs_tab),
         SECURITY,
         REFERENCES,
     ],

@@ -31,7 +31,7 @@ COLUMNS = [
     Column("Held", "held", css="optional", rights=[Right.INQUIRE, Right.MANAGE]),
     Column("Next Run", "next-run", Subquery(_SOONEST[:1]), "optional", [Right.INQUIRE]),
     Column("Last Result"),
-    Column("Recent Durations", css="optional"),
+    Column("Durations", css="optional"),
 ]
 
 
@@ -39,7 +39,7 @@ def _dress(actor: Actor, rows: Sequence[Any], within: str) -> None:
     known = overviews(actor, [row.pk for row in rows if Right.INQUIRE in row.rights])
     for row in rows:
         row.overview = known.get(row.pk)
-        row.below = "".join(f"{name}/" for name in parent_path(row.path).split("/")[within.count("/") + 1 :])
+        row.below = parent_path(row.path).split("/")[within.count("/") + 1 :]
 
 
 def job_list(request: HttpRequest) -> HttpResponse:

@@ -13,16 +13,10 @@ from core.durations import format_duration
 from jobs.models import Status
 from jobs.runs.access import visible_runs
 from jobs.runs.recent import newest
+from queueconsole.web.templatetags.monitor import LOOKS
 
 BARS, BAR_STEP, BAR_HEIGHT = 10, 6, 18
-LOOKS = {
-    "Processing": ("busy", "loader-2"),
-    "Completed": ("ok", "circle-check"),
-    "Failed": ("bad", "circle-x"),
-    "WaitTimeout": ("warn", "hourglass-off"),
-    "JobTimeout": ("bad", "clock-x"),
-    "Cancelled": ("idle", "ban"),
-}
+SHOWN = [status for status in Status.values if status not in (Status.ADDED, Status.DELETED)]
 
 
 class Result(NamedTuple):
@@ -37,11 +31,11 @@ class Result(NamedTuple):
 
     @property
     def tone(self) -> str:
-        return LOOKS[self.status][0]
+        return LOOKS[self.status].tone
 
     @property
     def icon(self) -> str:
-        return LOOKS[self.status][1]
+        return LOOKS[self.status].icon
 
 
 @dataclass
@@ -73,11 +67,11 @@ class Recent:
 def recent_results(actor: Actor, job_ids: Iterable[int], count: int = BARS) -> dict[int, Recent]:
     """Of each job's newest runs, those that the actor may see. A job with none is left out."""
     run_ids = defaultdict(list)
-    for job, run in newest(job_ids, LOOKS, count, "id"):
+    for job, run in newest(job_ids, SHOWN, count, "id"):
         run_ids[job].append(run)
     wanted = [run for runs in run_ids.values() for run in sorted(runs)[-count:]]
     found: defaultdict[int, Recent] = defaultdict(Recent)
     for job, *run in sorted(visible_runs(actor).filter(pk__in=wanted).values_list("job", *Result._fields)):
-        if run[1] in LOOKS:  # it may have gone back to Added since
+        if run[1] in SHOWN:  # it may have gone back to Added since
             found[job].runs.append(Result(*run))
     return dict(found)

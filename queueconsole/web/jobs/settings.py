@@ -27,7 +27,7 @@ OTHERWISE = {
     "working_directory": "the account's home",
 }
 OVERLAPS = [
-    ("", "Wait if it has a schedule, otherwise allow"),
+    ("", "Wait only if scheduled"),
     (Overlap.WAIT.value, "Wait for the other run"),
     (Overlap.SKIP.value, "Skip the new run"),
     (Overlap.ALLOW.value, "Allow both"),
@@ -39,8 +39,10 @@ def _example(text: str) -> forms.TextInput:
 
 
 class PlaceForm(NodeForm):
-    queue = Picker(Queue, label="Queue", empty="Inherited", help_text="Empty: its folder's, or Default.")
-    agent = Picker(Agent, label="Agent", empty="Inherited", help_text="Empty: its folder's, or the queue's agents.")
+    queue = Picker(Queue, label="Queue", empty="Inherited", help_text="If not set: its folder's, or Default.")
+    agent = Picker(
+        Agent, label="Agent", empty="Inherited", help_text="If not set: its folder's, or the queue's agents."
+    )
 
 
 class FolderSettingsForm(PlaceForm):
@@ -93,9 +95,9 @@ class JobSettingsForm(FolderSettingsForm):
         label="Set Variables",
         help_text="These win over the submission's and the upstream run's, and pass on to triggered runs.",
     )
-    retry_count = forms.IntegerField(label="Retries", required=False, help_text="More attempts after a failure.")
+    retry_count = forms.IntegerField(label="Retries", required=False, help_text="After a failure.")
     retry_delay = DurationField(label="Retry Delay", help_text="Such as 30s or 5m.")
-    retry_backoff = forms.FloatField(label="Back-off", required=False, help_text="2 doubles the delay each time.")
+    retry_backoff = forms.FloatField(label="Back-off", required=False, help_text="2 doubles each delay.")
 
     def adapt(self) -> None:
         super().adapt()

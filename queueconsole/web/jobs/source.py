@@ -44,7 +44,7 @@ class SourceForm(NodeForm):
         Credential,
         label="Execute As",
         empty="No credential",
-        help_text="An OS account, a secret or a console user for the job.",
+        help_text="An OS account, a secret or a console user.",
     )
     reference = Picker(
         Job, label="Target", help_text="Its source, environment, credential and needs run under this job's name."
@@ -73,8 +73,8 @@ class SourceForm(NodeForm):
     def ask(self, changes: Mapping[str, Any]) -> str:
         if self.obj and changes.get("reference") and (self.blind or not self.obj.reference_id) and "type" in changes:
             return "This discards the job's own source or request, environment, credential, directory and needs."
-        if self.obj and self.obj.url and not self.blind and changes.get("url", "") is None:
-            return "This discards the job's URL, headers and body."
+        if self.obj and (self.blind or self.obj.url) and changes.get("url", "") is None:
+            return "This discards any URL, headers and body that the job has."
         return ""
 
 

@@ -1,0 +1,125 @@
+"""The people and objects that the rights matrix is walked over. A word in each name says who may see it."""
+
+from datetime import timedelta
+from functools import partial
+
+from django.conf import settings
+from django.test import Client
+from django.utils import timezone
+
+from agents.editing import save_agent
+from core.credentials import save_credential
+from core.models import ApiToken, AuditEntry, Right
+from core.tokens import issue_token
+from jobs.alerts.editing import save_destination
+from jobs.models import OutputChunk, Skip
+from jobs.scheduling.editing import save_calendar
+from tests.support.world import World
+
+TEAMS = "Crimson"  # in the name of what each holder has their one right on
+OUTSIDERS = "Azure"  # in the name of what the outsider has every right on
+HIDDEN = "Obsidian"  # in the name of what only the admin may see, though the team's objects use it and it uses them
+PROPERTY = "Saffron"  # in the descriptions, source, variables and output of the team's objects
+SECRET = "Vermilion"
+
+KINDS = ("queue", "agent", "resource", "calendar", "credential", "folder", "job")
+HOLDERS = frozenset(Right.values)
+MONITOR = ("monitor", "monitor_jobs", "monitor_edit")
+
+
+class Scene:
+    """`objects` are found by names such as "queue", "spare queue" (which nothing uses) and "failed run"."""
+
+    def __init__(self):
+        self.world = world = World()
+        self.people = {name: world.user(f"{name}-user", *MONITOR) for name in (*Right.values, "outsider")}
+        self.people |= {"newcomer": world.user("newcomer"), "admin": world.admin}
+        hidden, theirs = self.one_of_each(HIDDEN), self.one_of_each(OUTSIDERS)
+        own, spare = self.team_objects(hidden), self.one_of_each(f"{TEAMS} spare", PROPERTY, folder="/Spare")
+        for name in HOLDERS:
+            group = world.group(f"{name}-holders")
+            self.people[name].user.groups.add(group)
+            for kind in KINDS:
+                world.grant(self.people[name], spare[kind], name)
+                if kind != "job":  # which has it from its folder
+                    world.grant(group, own[kind], name)
+        for obj in theirs.values():
+            world.grant(self.people["outsider"], obj, *Right.values)
+        self.tokens = {name: issue_token(world.admin, actor.user, "matrix") for name, actor in self.people.items()}
+        self.sessions = {name: self.sign_in(actor) for name, actor in self.people.items()}
+        self.objects = {
+            **own,
+            **{f"spare {kind}": obj for kind, obj in spare.items()},
+            **self.runs(own["job"]),
+            "schedule": own["job"].schedules.get(),
+            "user": world.user("someone").user,
+            "group": world.group("Auditors"),
+            "destination": save_destination(world.admin, None, {"name": "on-call"}),
+            "token": ApiToken.objects.get(user=world.admin.user),
+            "audit entry": AuditEntry.objects.first(),
+        }
+
+    def one_of_each(self, word, description="", folder=None):
+        world, admin = self.world, self.world.admin
+
+        def named(kind):
+            return {"name": f"{word} {kind}", "description": description}
+
+        return {
+            "queue": world.queue(f"{word} queue", description=description),
+            "agent": save_agent(admin, None, named("agent")),
+            "resource": world.resource(f"{word} resource", 9),
+            "calendar": save_calendar(admin, None, named("calendar")),
+            "credential": save_credential(admin, None, {**named("credential"), "secret": SECRET}),
+            "folder": world.folder(f"/{word}", description=description),
+            "job": world.job(f"{folder or f'/{word}'}/{word} job", description=description),
+        }
+
+    def team_objects(self, hidden):
+        world, admin, said = self.world, self.world.admin, {"description": PROPERTY}
+        self.played = world.agent(f"{TEAMS} agent", **said)
+        own = {
+            "agent": self.played.agent,
+            "queue": world.queue(f"{TEAMS} queue", agents=[self.played.agent, hidden["agent"]], **said),
+            "resource": world.resource(f"{TEAMS} resource", 9),
+            "calendar": save_calendar(admin, None, {"name": f"{TEAMS} calendar", **said}),
+            "credential": save_credential(admin, None, {"name": f"{TEAMS} credential", "secret": SECRET, **said}),
+        }
+        uses = {"queue": hidden["queue"], "resources": {hidden["resource"]: 1, own["resource"]: 1}}
+        own["folder"] = world.folder(f"/{TEAMS}", **uses, **said)
+
+        def using(some):
+            schedules = [{"cron": "0 6 * * *", "calendar": some["calendar"]}]
+            return {"associations": [some["queue"]], "execute_as": some["credential"], "schedules": schedules}
+
+        upstream = world.job(f"/{HIDDEN}/Upstream", agent=own["agent"], resources={own["resource"]: 1}, **using(own))
+        own["job"] = world.job(
+            f"/{TEAMS}/{TEAMS} job",
+            source=f"echo {PROPERTY}",
+            queue=own["queue"],
+            overlap="allow",
+            after=[upstream],
+            triggers=[{"when": "any", "run": hidden["job"]}],
+            **using(hidden),
+            **said,
+        )
+        world.job(f"/{HIDDEN}/Reference", reference=own["job"])
+        Skip.objects.create(job=own["job"], reason=PROPERTY, first_at=timezone.now(), last_at=timezone.now())
+        return own
+
+    def runs(self, job):
+        """The failed run triggers a hidden one. The running one is out of contact, so that it can be abandoned."""
+        world, submit = self.world, partial(self.world.submit, job, variables={"colour": PROPERTY})
+        failed, running = submit(), submit()
+        world.dispatch()
+        world.finish(failed, "failed")
+        OutputChunk.objects.create(run=failed, start=0, end=len(PROPERTY), data=PROPERTY.encode())
+        self.played.disconnect()
+        held = submit(held=True, start_at=timezone.now() + timedelta(days=1))
+        return {"failed run": failed, "running run": running, "waiting run": submit(), "held run": held}
+
+    @staticmethod
+    def sign_in(actor):
+        client = Client()
+        client.force_login(actor.user, "django.contrib.auth.backends.ModelBackend")
+        return client.cookies[settings.SESSION_COOKIE_NAME].value
