@@ -18,19 +18,24 @@ def _key_in_environment() -> bool:
     return bool(os.environ.get(KEY_VARIABLE, "").strip())
 
 
+def _spare_other_files(file: Path) -> None:
+    """Only an earlier backup, with its key, or an empty file is replaced."""
+    try:
+        archive.read_manifest(file)
+    except (Invalid, FileNotFoundError):
+        key_file = archive.key_beside(file)
+        if file.exists() and (file.stat().st_size or not file.is_file()):
+            raise Conflict(f"{file} exists and is not a backup, so it is left alone. Choose another name.") from None
+        if key_file.exists() and _first_key(key_file) != places.secret_key():
+            raise Conflict(f"{key_file} exists and is not this console's key. Choose another name.") from None
+
+
 def backup(file: Path) -> str:
-    if file.exists():
-        try:
-            archive.read_manifest(file)
-        except Invalid:
-            if not file.is_file() or file.stat().st_size:
-                raise Conflict(
-                    f"{file} exists and is not a backup, so it is left alone. Choose another name."
-                ) from None
     with existing_console():
         from queueconsole.backup import taking
         from queueconsole.serve import database
 
+        _spare_other_files(file)
         database.require_known_version()
         database.check_key()
         taking.take(file)

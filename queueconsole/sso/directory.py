@@ -6,7 +6,6 @@ from typing import Any
 import ldap
 import ldap.dn
 from django.conf import settings
-from django.contrib.auth.backends import ModelBackend
 from django.dispatch import receiver
 from django_auth_ldap.backend import LDAPBackend, ldap_error
 from django_auth_ldap.config import LDAPSearch, NestedMemberDNGroupType
@@ -82,7 +81,9 @@ class _Directory(LDAPBackend):  # type: ignore[misc]
 
 
 class Backend(_Directory):
-    get_user = ModelBackend.get_user  # the library's would keep an inactive user signed in
+    def get_user(self, user_id: int) -> User | None:
+        """The library's would keep an inactive user signed in."""
+        return User.objects.filter(pk=user_id, is_active=True).first()
 
     def authenticate(self, request: Any, username: str = "", password: str = "", **others: Any) -> Any:
         if User.objects.filter(key=fold(username)).exclude(identity__source=Identity.Source.LDAP).exists():
