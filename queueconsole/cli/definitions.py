@@ -10,7 +10,8 @@ import click
 from queueconsole.cli.client import Refused, connect
 from queueconsole.cli.definitions_file import read_definitions
 from queueconsole.cli.definitions_text import to_yaml
-from queueconsole.cli.output import Failure, json_option, print_file, print_json, printable
+from queueconsole.cli.output import Failure, print_file, print_json, printable
+from queueconsole.cli.parameters import json_option
 from queueconsole.cli.textfile import located
 
 TIMEOUT_SECONDS = 600  # a large file is one long transaction

@@ -3,6 +3,8 @@
 import sys
 from typing import Any
 
+import click
+
 from queueconsole.cli.client import Client, patiently, pauses
 from queueconsole.cli.output import note
 
@@ -19,8 +21,7 @@ class Log:
 
     def print_new(self) -> None:
         for chunk in self.client.download(f"{self.path}log/", {"offset": self.offset}):
-            sys.stdout.buffer.write(chunk)
-            sys.stdout.buffer.flush()
+            click.echo(chunk, nl=False)
             self.offset += len(chunk)
 
     def follow(self) -> Any:

@@ -5,7 +5,8 @@ from typing import Any
 import click
 
 from queueconsole.cli.client import Client, connect
-from queueconsole.cli.output import Failure, json_option, print_json, print_line, print_table
+from queueconsole.cli.output import Failure, print_json, print_line, print_table
+from queueconsole.cli.parameters import json_option
 
 paths_argument = click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 
@@ -23,14 +24,14 @@ def list_jobs(as_json: bool) -> None:
     if as_json:
         print_json(jobs)
         return
-    print_table(
-        ["PATH", "TYPE", "QUEUE", "HELD", "DESCRIPTION"],
-        (
-            [j["path"], j.get("type"), j.get("queue"), "yes" if j.get("held") else "no"]
-            + [j.get("description", "").partition("\n")[0]]
-            for j in jobs
-        ),
-    )
+    print_table(["PATH", "TYPE", "QUEUE", "HELD", "DESCRIPTION"], map(_row, jobs))
+
+
+def _row(record: Any) -> list[object]:
+    if "held" not in record:  # without Inquire, only the path is shown
+        return [record["path"]]
+    held = "yes" if record["held"] else "no"
+    return [record["path"], record["type"], record["queue"], held, record["description"].partition("\n")[0]]
 
 
 @job.command()

@@ -41,6 +41,8 @@ COMMANDS = {
 INTERRUPTED = 130
 PIPE_CLOSED = 141
 
+STDOUT = 1
+
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -55,15 +57,15 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> None:
         try:
             super().invoke(ctx)
-            sys.stdout.flush()
         except KeyboardInterrupt:
             ctx.exit(INTERRUPTED)
-        except BrokenPipeError:
-            # Python flushes stdout once more as it exits, and would complain.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            ctx.exit(PIPE_CLOSED)
         except OSError as error:
-            raise Failure(f"{error.filename}: {error.strerror}" if error.filename else str(error)) from error
+            # If it was stdout that failed, Python would try it once more as it exits, and complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), STDOUT)
+            if isinstance(error, BrokenPipeError):
+                ctx.exit(PIPE_CLOSED)
+            cause = error.strerror or str(error)
+            raise Failure(f"{error.filename}: {cause}" if error.filename else cause) from error
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -4,10 +4,9 @@ import json
 import unicodedata
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from itertools import zip_longest
 
 import click
-
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 def printable(text: object) -> str:
@@ -36,8 +35,8 @@ def print_json(value: object) -> None:
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     table = [list(headings), *(["" if cell is None else printable(cell) for cell in row] for row in rows)]
-    widths = [max(map(_width, column)) for column in zip(*table, strict=True)]
-    padded = ([cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)] for row in table)
+    widths = [max(map(_width, column)) for column in zip_longest(*table, fillvalue="")]
+    padded = ([cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=False)] for row in table)
     click.echo("\n".join("  ".join(row).rstrip() for row in padded))
 
 

@@ -5,7 +5,8 @@ from typing import Any
 import click
 
 from queueconsole.cli.client import Client, connect, given, own_run_id, patiently, pauses, segment
-from queueconsole.cli.output import Failure, json_option, print_json, print_line, print_table
+from queueconsole.cli.output import Failure, print_json, print_line, print_table
+from queueconsole.cli.parameters import json_option, zoned_time
 
 
 @click.group()
@@ -21,14 +22,14 @@ def list_queues(as_json: bool) -> None:
     if as_json:
         print_json(queues)
         return
-    print_table(
-        ["NAME", "STARTED", "LIMIT", "RUNNING", "WAITING", "DESCRIPTION"],
-        (
-            [q["name"], "yes" if q["started"] else "no", q["job_limit"] or "-", q["running"], q["waiting"]]
-            + [q["description"].partition("\n")[0]]
-            for q in queues
-        ),
-    )
+    print_table(["NAME", "STARTED", "LIMIT", "RUNNING", "WAITING", "DESCRIPTION"], map(_row, queues))
+
+
+def _row(record: Any) -> list[object]:
+    if "started" not in record:  # without Inquire, only the name is shown
+        return [record["name"]]
+    state = ["yes" if record["started"] else "no", record["job_limit"] or "-", record["running"], record["waiting"]]
+    return [record["name"], *state, record["description"].partition("\n")[0]]
 
 
 @queue.command()
@@ -42,7 +43,7 @@ def start(name: str) -> None:
 @queue.command()
 @click.argument("name")
 @click.option("--note", metavar="TEXT", help="Why; waiting runs show it.")
-@click.option("--until", metavar="TIME", help="Start it again at this time, such as 2027-01-18T06:00Z.")
+@click.option("--until", type=zoned_time, metavar="TIME", help="Start it again then, such as '2027-01-18 06:00'.")
 @click.option("--wait", is_flag=True, help="Return once its running jobs are done, the caller's own run aside.")
 def stop(name: str, wait: bool, **options: Any) -> None:
     """Stop a queue: no more runs start, and running ones go on."""
@@ -67,6 +68,8 @@ def _wait_until_idle(client: Client, path: str) -> None:
     own_queue = run_id and patiently(lambda: client.call("GET", f"runs/{run_id}/"))["queue"]
     for _ in pauses():
         record = patiently(lambda: client.call("GET", path))
+        if "running" not in record:
+            raise Failure(f"{record['name']} is stopped, but waiting for its running jobs needs Inquire on it.")
         if record["started"]:
             raise Failure(f"{record['name']} was started again while its running jobs were awaited.")
         if record["running"] <= (record["name"] == own_queue):

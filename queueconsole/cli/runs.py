@@ -6,11 +6,10 @@ import click
 
 from queueconsole.cli.client import connect
 from queueconsole.cli.following import Log, outcome
-from queueconsole.cli.output import json_option, local_time, print_json, print_line, print_table
+from queueconsole.cli.output import local_time, print_json, print_line, print_table
+from queueconsole.cli.parameters import json_option, run_argument
 
 STATUSES = ("Added", "Processing", "Completed", "Failed", "WaitTimeout", "JobTimeout", "Cancelled", "Deleted")
-
-run_argument = click.argument("run_id", metavar="ID", type=click.IntRange(min=1))
 
 
 @click.command()

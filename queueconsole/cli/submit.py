@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from queueconsole.cli.client import Client, Unreachable, connect, given, patiently
-from queueconsole.cli.following import Log, exit_code, outcome
+from queueconsole.cli.following import UNFINISHED, Log, exit_code, outcome
 from queueconsole.cli.output import note
-from queueconsole.cli.runs import run_argument
+from queueconsole.cli.parameters import run_argument, zoned_time
 
 wait_option = click.option("--wait", is_flag=True, help="Print the output in place of the id, and exit with its code.")
 
@@ -30,7 +30,7 @@ def _variables(ctx: click.Context, param: click.Parameter, pairs: tuple[str, ...
 @click.option("--var", "variables", multiple=True, callback=_variables, metavar="NAME=VALUE", help="Repeatable.")
 @click.option("--wait-timeout", metavar="DURATION", help="How long it may wait, such as 90s, 10m or 2h.")
 @click.option("--job-timeout", metavar="DURATION", help="How long it may run.")
-@click.option("--start-at", metavar="TIME", help="Not before this time, such as 2027-01-18T17:00Z.")
+@click.option("--start-at", type=zoned_time, metavar="TIME", help="Not before then, such as '2027-01-18 17:00'.")
 @click.option("--held", is_flag=True, default=None, help="Keep it waiting until it is released.")
 @click.option("--idempotency-key", metavar="KEY", help="A second submission with this key gives the first one's run.")
 @wait_option
@@ -66,6 +66,6 @@ def _report(client: Client, run: Any, wait: bool) -> None:
         except (KeyboardInterrupt, Unreachable):
             note(f"Run {run['id']} goes on. See `queueconsole logs {run['id']} --follow`, or `stop`.")
             raise
-    if run["status"] not in ("Added", "Processing", "Completed"):
+    if run["status"] not in (*UNFINISHED, "Completed"):
         note(outcome(run))
         click.get_current_context().exit(exit_code(run))

@@ -46,6 +46,19 @@ def test_stop_with_wait_fails_if_someone_starts_the_queue_again(admin, console, 
     assert "started again" in stopping.stderr.read()
 
 
+def test_manage_alone_stops_a_queue_but_shows_only_names(cli, console):
+    user = unique("user")
+    console.apply(users=[{"name": user}])
+    acl = [{"user": user, "rights": ["manage"]}]
+    queue, job = console.queue(acl=acl), console.job("true", acl=acl)
+    cli.env |= {"QUEUECONSOLE_URL": console.url, "QUEUECONSOLE_TOKEN": console.command("token", user).stdout}
+
+    assert queue in cli.ok("queue", "list").splitlines()
+    assert job in cli.ok("job", "list").splitlines()
+    assert "needs Inquire" in cli.fails("queue", "stop", queue, "--wait")
+    assert not console.get(f"queues/{queue}/")["started"]
+
+
 def test_a_job_that_stops_its_own_queue_waits_for_the_others_and_not_for_itself(console, gate):
     name = unique("upkeep")
     console.apply(users=[{"name": name}], credentials=[{"name": name, "user": name}])

@@ -1,5 +1,6 @@
 import json
 import signal
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -30,6 +31,15 @@ def test_wait_prints_the_output_byte_for_byte_and_exits_as_the_job_did(admin, co
     assert result.stdout.encode(errors="surrogateescape") == b"a\xff\0b"
     assert result.returncode == code
     assert said in result.stderr and bool(said) == bool(result.stderr)
+
+
+def test_a_time_without_a_zone_is_local_going_in_and_coming_out(admin, console):
+    admin.env["TZ"] = "Asia/Tokyo"
+    job = console.job("true")
+    run = console.run(int(admin.ok("submit", job, "--start-at", "2097-01-18 17:00")))
+    assert run["start_at"].startswith("2097-01-18T08:00")
+    added = datetime.fromisoformat(run["added_at"]) + timedelta(hours=9)
+    assert f"{added:%Y-%m-%d %H:%M:%S}" in admin.ok("runs", "--job", job)
 
 
 def test_a_bad_submission_names_the_cause_and_makes_no_run(admin, console):
