@@ -86,7 +86,7 @@ def _release(job_ids: Collection[int]) -> set[int]:
     """Returns the jobs that had a run waiting."""
     runs = Run.objects.filter(job__in=job_ids, status=Status.ADDED, awaiting=True)
     if released := set(runs.values_list("job", flat=True)):
-        with writing():
+        with writing(runs_only=True):
             runs.update(awaiting=False)
             overlap.refresh(released)
     return released

@@ -75,7 +75,7 @@ def fire_due(now: datetime) -> None:
             backlogs(each.timing, each.resumes_at)
     in_path_order = [job for _, job in sorted(set(due.values_list("job__key", "job")))]
     for job_ids in sql.batches(in_path_order):
-        with writing():
+        with writing(runs_only=True):
             _fire_apart(job_ids, backlogs, now)
 
 
@@ -148,7 +148,7 @@ def _reset_ahead(now: datetime) -> None:
     """The clock was once far ahead. Left alone, these schedules would be silent until it got there again."""
     ahead = Schedule.objects.filter(settled_at__gt=now + MAX_AHEAD)
     if ahead.exists():
-        with writing():
+        with writing(runs_only=True):
             if schedules := list(stored.read(ahead)):
                 ahead.filter(since__gt=now).update(since=now)
                 # Due at once, which works out the next time in the usual way.
@@ -156,7 +156,7 @@ def _reset_ahead(now: datetime) -> None:
                 raising.schedules_reset(len(schedules), max(each.settled_at for each in schedules), now)
 
 
-@writing()
+@writing(runs_only=True)
 def skip_missed(now: datetime, reason: str) -> None:
     """Account for every time up to now as a skip. After a restore, any of them may already have run."""
     backlogs = cache(partial(_backlog, now))

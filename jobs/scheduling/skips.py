@@ -28,7 +28,7 @@ def record_skips(skippings: Sequence[Skipping]) -> None:
         _record(batch)
 
 
-@writing()
+@writing(runs_only=True)
 def _record(skippings: list[Skipping]) -> None:
     jobs = set(Job.objects.filter(pk__in={each.job_id for each in skippings}).values_list("pk", flat=True))
     newest_run = dict(sorted(newest(jobs, Status.values, 1, "id")))
@@ -47,4 +47,4 @@ def _record(skippings: list[Skipping]) -> None:
         'UPDATE jobs_skip SET first_at = %s, last_at = %s, "count" = %s WHERE id = %s',
         [(sql.stored(skip.first_at), sql.stored(skip.last_at), skip.count, skip.pk) for skip in extended],
     )
-    Skip.objects.bulk_create(new)
+    sql.insert(new)
