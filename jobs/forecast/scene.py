@@ -6,8 +6,10 @@ from datetime import datetime, timedelta
 from math import inf
 from typing import Any, NamedTuple
 
+from django.db.models import Q
+
 from core import sql
-from jobs.catalog.inheritance import resolve
+from jobs.catalog.inheritance import Effective, resolve
 from jobs.forecast.playing import MAX_STARTS, Busy, Entrant, Scene, Span
 from jobs.models import Origin, Overlap
 from jobs.runs.gate import Router
@@ -61,6 +63,19 @@ def _takes(usual: float | None, timeout: int | None, elapsed: float = 0.0) -> Sp
         return Span(MOMENT, most)
     left = min(usual - elapsed if elapsed < usual else MOMENT, most)
     return Span(left, left)
+
+
+class _LocklessRouter(Router):
+    """The gate remembers queues under the dispatch lock, which a page must never wait for."""
+
+    def __init__(self, jobs: dict[int, Effective]) -> None:
+        super().__init__(jobs)
+        used = Queue.objects.filter(Q(pk__in={job.queue_id for job in jobs.values()}) | Q(label=DEFAULT))
+        self._read: dict[int | None, Queue] = {queue.pk: queue for queue in used}
+        self._read[None] = next(queue for queue in used if queue.label == DEFAULT)
+
+    def by_id(self, pk: int | None) -> Queue:
+        return self._read[pk]
 
 
 class _Reading:
@@ -148,7 +163,7 @@ class _Reading:
     def _foreseen(self, times: list[tuple[datetime, int]], usual: dict[int, float]) -> Iterator[Entrant]:
         if not times:
             return
-        router = Router(jobs := resolve(job for _, job in times))
+        router = _LocklessRouter(jobs := resolve(job for _, job in times))
         routes = {pk: router.route(job, Submission(pk)) for pk, job in jobs.items()}
         pools = defaultdict(list)
         for member in PoolMember.objects.filter(queue__in={queue.pk for queue, _ in routes.values()}):

@@ -50,7 +50,7 @@ def test_a_run_names_a_stopped_queue_and_a_taken_resource_and_is_stopped_or_dele
     page.goto(f"/monitor/?q={folder}")
     for status in ("Added", "Processing"):
         page.get_by_role("checkbox", name=status).uncheck()
-    expect(page.locator("tbody .state")).to_have_text(["Deleted", "Cancelled"])
+    expect(page.locator("tbody .state")).to_have_text(["Cancelled", "Deleted"])
     expect(page.locator("#count-Deleted")).to_have_text("1")
     expect(page.locator("tbody .btn-row")).to_have_count(0)
 
