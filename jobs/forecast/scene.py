@@ -17,7 +17,7 @@ from jobs.runs.outlook import Outlook
 from jobs.runs.submission import Submission
 from jobs.runs.usual import usual_seconds
 from jobs.scheduling.stored import upcoming
-from queues.models import PoolMember
+from queues.models import DEFAULT, PoolMember, Queue
 from queues.placement import Gate, Lane, Placed, Rank
 
 HORIZON = timedelta(hours=24)
