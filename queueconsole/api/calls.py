@@ -81,7 +81,7 @@ class Calls(ViewSet):
         super().initial(request, *args, **kwargs)
         self.actor = request.auth if isinstance(request.auth, Actor) else Actor.for_request(request)
         self.names = Names(self.actor)
-        if self.action:
+        if str(request.method).lower() in self.action_map:
             self.query = self._read_query() if request.META.get("QUERY_STRING") else {}
             if self.declared.body is Nothing and request.method == "POST":
                 Nothing.shared().read(request.data)

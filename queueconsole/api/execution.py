@@ -8,12 +8,14 @@ from agents.editing import issue_agent_token, set_drained
 from core.models import Right
 from core.rights import require
 from jobs.catalog.queues import copy_queue
-from jobs.models import Status
+from jobs.forecast.forecast import for_timelines
+from jobs.models import Run, Status
 from jobs.runs.access import visible_runs
+from jobs.runs.outlook import Outlook
 from queueconsole.api.calls import PageQuery, call
 from queueconsole.api.objects import SecuredCalls
 from queueconsole.definitions import kinds
-from queueconsole.definitions.fields import Text, Time, Whole
+from queueconsole.definitions.fields import Text, Time, Whole, iso
 from queueconsole.definitions.stored import lanes_needing
 from queueconsole.definitions.structures import Shape
 from queues.editing import start_queue, stop_queue
@@ -26,6 +28,16 @@ class StopShape(Shape):
 
 class QueueCopyShape(Shape):
     name = Text(required=True)
+
+
+class ForecastQuery(PageQuery):
+    job_limit = Whole(min_value=1, allow_null=True, help_text="What if it had this limit; empty for none.")
+
+
+class ExpectedStartShape(Shape):
+    run = Whole(required=True)
+    job = Text(required=True)
+    expected_start = Time(required=True, allow_null=True)
 
 
 class QueueCalls(SecuredCalls):
@@ -48,6 +60,23 @@ class QueueCalls(SecuredCalls):
     def copy(self, request: Request, name: str) -> Response:
         """A new queue with the same settings and agents."""
         return self.answer(copy_queue(self.actor, self.find(), self.body["name"]), 201)
+
+    @action(detail=True)
+    @call(query=ForecastQuery, answer=ExpectedStartShape, listed=True)
+    def forecast(self, request: Request, name: str) -> Response:
+        """When each of its waiting runs that you may see should start. Needs Inquire."""
+        require(self.actor, Right.INQUIRE, queue := self.find())
+        forecast = for_timelines.get(Outlook())
+        if "job_limit" in self.query:
+            forecast = forecast.what_if(queue.pk, self.query["job_limit"])
+
+        def show(run: Run) -> dict[str, object]:
+            estimate = forecast.estimate(run)
+            start = iso(estimate.at) if estimate.kind == "at" else None
+            return {"run": run.pk, "job": run.job_path, "expected_start": start}
+
+        waiting = visible_runs(self.actor).filter(queue=queue, status=Status.ADDED)
+        return self.page(waiting, "-pk", lambda runs: [show(run) for run in runs])
 
 
 class SecretTokenShape(Shape):

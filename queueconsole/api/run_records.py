@@ -8,6 +8,7 @@ from agents.models import Agent
 from core.actor import Actor
 from jobs.forecast.starts import expected_starts
 from jobs.models import Origin, Run, Status
+from jobs.runs.access import readable_runs
 from jobs.runs.outlook import Outlook
 from jobs.runs.waiting import explain
 from queueconsole.definitions.fields import Choice, Duration, Flag, Text, Time, Whole, iso
@@ -41,7 +42,7 @@ class RunShape(Shape):
     job_timeout = Duration(required=True, allow_null=True)
     exit_code = Whole(required=True, allow_null=True)
     reason = Text()
-    variables = Pairs(Text(), required=True)
+    variables = Pairs(Text(), required=True, allow_null=True, help_text="Null if you may not read its output.")
     held = Flag(required=True)
     stopping = Flag(required=True)
     out_of_contact = Flag(required=True)
@@ -60,6 +61,10 @@ def run_records(actor: Actor, runs: Sequence[Run]) -> list[dict[str, Any]]:
     for run in processing:
         run.agent = agents[run.agent_id]
     shown = [_record(run) for run in runs]
+    if closed := _unreadable(actor, runs):
+        for record in shown:
+            if record["id"] in closed:
+                record["variables"] = None  # a job writes its results into them
     if added := [run for run in runs if run.status == Status.ADDED]:
         outlook = Outlook()
         reasons, starts = explain(actor, added, outlook), expected_starts(added, outlook)
@@ -68,6 +73,13 @@ def run_records(actor: Actor, runs: Sequence[Run]) -> list[dict[str, Any]]:
                 record["waiting"] = [{"code": each.code, "message": each.message} for each in reasons[pk]]
                 record["expected_start"] = _iso(starts.get(pk))
     return shown
+
+
+def _unreadable(actor: Actor, runs: Sequence[Run]) -> set[int]:
+    if actor.is_superuser:
+        return set()
+    others = {run.pk for run in runs if not (actor.user and run.user_id == actor.user.pk)}
+    return others and others - set(readable_runs(actor).filter(pk__in=others).values_list("pk", flat=True))
 
 
 def _record(run: Run) -> dict[str, Any]:

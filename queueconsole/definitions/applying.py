@@ -7,6 +7,7 @@ from core.actor import Actor
 from core.errors import Invalid
 from core.lock import writing
 from core.models import ConsoleSettings, Right
+from core.names import fold
 from core.rights import lookup
 from queueconsole.definitions.changes import ChangeLog
 from queueconsole.definitions.faults import within
@@ -41,6 +42,7 @@ class _DryRun(Exception):
 def apply_definitions(actor: Actor, data: dict[str, Any], dry_run: bool = False) -> list[dict[str, Any]]:
     """Returns what changed, or with `dry_run` what would."""
     sections = DefinitionsShape.shared().read(data)
+    _check_memberships(sections.get("groups", []), sections.get("users", []))
     try:
         with writing() as turn:
             log = _Application(actor).run(sections)
@@ -51,6 +53,16 @@ def apply_definitions(actor: Actor, data: dict[str, Any], dry_run: bool = False)
     except _DryRun:
         actor.proven.clear()
     return changes
+
+
+def _check_memberships(groups: list[dict[str, Any]], users: list[dict[str, Any]]) -> None:
+    """A file can say it from both sides. If those disagree, each apply would undo half of itself."""
+    joined = {fold(user["name"]): {fold(name.text) for name in user["groups"]} for user in users if "groups" in user}
+    for index, group in enumerate(groups):
+        if "members" in group:
+            key, listed = fold(group["name"]), {fold(name.text) for name in group["members"]}
+            for user in [user for user, own in joined.items() if (key in own) != (user in listed)]:
+                raise Invalid(f"This disagrees with the groups of the user “{user[:200]}”.", f"groups[{index}].members")
 
 
 class _Application:
@@ -99,8 +111,7 @@ class _Application:
 
     def _as_it_is(self, kind: Kind, key: str, value: Any, known: Record) -> bool:
         """Most of a file is unchanged on most days, and need not go through the use cases."""
-        # A member list can be changed by an entry further on, so how it is now says nothing.
-        if key not in known or key in ("members", "groups"):
+        if key not in known:
             return False
         return bool(known[key] == (None if value is None else kind.shape.by_key[key].show(value, self.names)))
 

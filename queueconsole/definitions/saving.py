@@ -30,7 +30,7 @@ def save(names: Names, kind: Kind, obj: Any, given: dict[str, Any]) -> Any:
         _keep_hidden(actor, obj, changes)
     try:
         if changes or not obj or not kind.secured:
-            obj = kind.save(actor, obj, changes, *(() if version is None else (version,)))
+            obj = kind.save(actor, obj, changes, *((version,) if obj and version is not None else ()))
     except Refusal as refusal:
         refusal.field = {"username": "name"}.get(refusal.field, refusal.field.replace("retry_", "retries."))
         raise

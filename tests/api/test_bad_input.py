@@ -64,6 +64,7 @@ def test_a_body_over_the_limit_is_refused(api):
 
 def test_a_wrong_address_method_or_type_says_what_to_do(api):
     assert "ends with a /" in api.refused(404, "POST", "runs")["detail"]
-    api.refused(405, "PUT", "queues/Default/", {})
+    for method in ("PUT", "OPTIONS", "TRACE"):
+        api.refused(405, method, "queues/Default/", {})
     form = api.client.post("/api/v1/queues/", {"name": "Q"})
     assert form.status_code == 415 and "application/json" in form.json()["detail"]

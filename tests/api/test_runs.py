@@ -199,3 +199,20 @@ def test_a_run_for_later_expects_to_start_then(api, world, job):
     run = api.post("runs/", {"job": job.path, "start_at": later.isoformat()})
     assert codes(run) == ["not_due"]
     assert abs(datetime.fromisoformat(run["expected_start"]) - later) < timedelta(seconds=1)
+
+
+def test_a_queue_s_forecast_can_be_played_with_another_limit(api, world):
+    job = world.job("/a", queue=world.queue("Q", job_limit=1))
+    done = world.submit(job)
+    world.dispatch()
+    Run.objects.filter(pk=done.pk).update(started_at=datetime.now(UTC) - timedelta(minutes=10))
+    world.finish(done)
+    _, second = world.submit(job), world.submit(job)
+    world.dispatch()
+
+    def minutes_to_wait(query):
+        [row] = api.get(f"queues/Q/forecast/{query}")["results"]
+        assert row["run"] == second.pk
+        return round((datetime.fromisoformat(row["expected_start"]) - datetime.now(UTC)) / timedelta(minutes=1))
+
+    assert [minutes_to_wait(query) for query in ("", "?job_limit=2", "?job_limit=")] == [10, 0, 0]

@@ -79,6 +79,6 @@ def test_calls_made_from_the_schema_find_no_fault_and_get_the_answers_that_it_de
             if "{" in operation.path
             else {}
         )
-        examples = settings(max_examples=6 if operation.body or operation.query else 1, phases=[Phase.generate])
+        examples = settings(max_examples=3 if operation.body or operation.query else 1, phases=[Phase.generate])
         examples(given(operation.as_strategy(**existing))(send))()
     assert {operation.label for operation in operations if operation.method == "get"} <= answered

@@ -1,7 +1,7 @@
 # Every key of every kind, none at its default.
 settings: {wait_timeout: 12h, job_timeout: 1d, output_limit_mb: 20, history_days: 30, output_days: 7}
 groups:
-  - {name: Finance, privileges: [monitor, monitor_jobs, inquire_queue], members: [Piet]}
+  - {name: Finance, privileges: [monitor, monitor_jobs, inquire_queue], members: [Piet, olga]}
   - {name: Monitoring, privileges: []}
 users:
   - name: olga

@@ -56,6 +56,11 @@ def job(**fields):
         (job(retries={"count": 5000}), "jobs[0].retries.count", "1000"),
         (job(job_timeout="soon"), "jobs[0].job_timeout", "not a duration"),
         (job(variables={"a": ["b"]}), "jobs[0].variables.a", "text"),
+        (
+            {"groups": [{"name": "G", "members": []}], "users": [{"name": "u", "groups": ["g"]}]},
+            "groups[0].members",
+            "disagrees",
+        ),
         ({"settings": {"history_days": 0}}, "settings.history_days", "1"),
     ],
 )
