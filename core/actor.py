@@ -6,15 +6,18 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from django.apps import apps
-from django.db.models import Q
-
+from core import sql
 from core.errors import Forbidden
 
 if TYPE_CHECKING:
     from django.http import HttpRequest
 
     from core.models import User
+
+_GRANTS = """SELECT codename FROM auth_permission WHERE id IN (
+    SELECT permission_id FROM core_user_user_permissions WHERE user_id = %s UNION ALL
+    SELECT permission_id FROM auth_group_permissions JOIN core_user_groups USING (group_id) WHERE user_id = %s
+)"""
 
 
 @dataclass(eq=False)
@@ -49,10 +52,7 @@ class Actor:
         """The privileges and kind-wide rights of the user and their groups, such as `monitor` or `inquire_job`."""
         if not (self.user and self.user.is_active):
             return frozenset()
-        permissions = apps.get_model("auth", "Permission").objects.order_by()
-        own = self.user.user_permissions.through.objects.filter(user=self.user).values("permission")
-        shared = permissions.filter(group__user=self.user).values("pk")
-        return frozenset(permissions.filter(Q(pk__in=own) | Q(pk__in=shared)).values_list("codename", flat=True))
+        return frozenset(codename for (codename,) in sql.rows(_GRANTS, [self.user.pk] * 2))
 
     def has(self, privilege: str) -> bool:
         return self.is_superuser or privilege in self.grants

@@ -6,7 +6,9 @@ from typing import Any
 
 from django.db.models import Model, QuerySet
 
+from core import sql
 from core.actor import Actor
+from core.lock import dispatch_lock
 from core.models import AuditEntry
 from core.names import fold
 
@@ -53,7 +55,8 @@ def record(
     before: Mapping[str, Any] | None = None,
     after: Mapping[str, Any] | None = None,
 ) -> None:
-    entry(actor, action, obj, before, after).save()
+    with dispatch_lock():
+        sql.insert([entry(actor, action, obj, before, after)])
 
 
 def trail(actor: Actor, search: str = "") -> QuerySet[AuditEntry]:

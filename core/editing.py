@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import Model, ProtectedError
 from django.utils import timezone
 
-from core import audit
+from core import audit, sql
 from core.acl import Ace, insert_aces
 from core.actor import SCHEDULER, Actor
 from core.errors import Conflict, Invalid, NotFound, Stale
@@ -135,7 +135,10 @@ class Edit(Generic[M]):
         # Secret parts are kept in the object's own row.
         for name in [name for name in self.touched if name in self.parts and self.parts[name].secret]:
             self.parts[name].write(obj, self.touched[name])
-        obj.save(force_insert=self.new)
+        if self.new and isinstance(obj, Secured):
+            sql.insert([obj])
+        else:
+            obj.save()
         for name, value in self.touched.items():
             if name in self.parts and not self.parts[name].secret:
                 self.parts[name].write(obj, value)

@@ -1,11 +1,13 @@
 """API tokens."""
 
+from contextlib import suppress
 from datetime import datetime, timedelta
 
+from django.db import OperationalError
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from core import audit, secrets
+from core import audit, secrets, sql
 from core.actor import Actor
 from core.errors import Forbidden, Invalid, NotFound
 from core.lock import dispatch_lock, writing
@@ -14,6 +16,8 @@ from core.names import clean_name
 
 PREFIX = "qc_"
 USE_RESOLUTION = timedelta(minutes=5)  # so that reading the API is not a write each time
+_HOLDER = """SELECT u.*, t.id AS token, t.used_at > %s AS lately FROM core_apitoken t JOIN core_user u ON u.id = user_id
+WHERE digest = %s AND is_active AND (expires_at IS NULL OR expires_at > %s)"""
 
 
 def visible_tokens(actor: Actor) -> QuerySet[ApiToken]:
@@ -47,10 +51,9 @@ def revoke_token(actor: Actor, token_id: int) -> None:
 
 def user_for_token(token: str) -> User | None:
     now = timezone.now()
-    for row in ApiToken.objects.select_related("user").filter(digest=secrets.digest(token)):
-        if row.user.is_active and not (row.expires_at and row.expires_at <= now):
-            if not row.used_at or now - row.used_at > USE_RESOLUTION:
-                with dispatch_lock():
-                    ApiToken.objects.filter(pk=row.pk).update(used_at=now)
-            return row.user
+    for user in User.objects.raw(_HOLDER, [sql.stored(now - USE_RESOLUTION), secrets.digest(token), sql.stored(now)]):
+        if not user.lately:
+            with suppress(OperationalError), dispatch_lock():  # a full disk must not keep people from looking
+                ApiToken.objects.filter(pk=user.token).update(used_at=now)
+        return user
     return None

@@ -17,7 +17,7 @@ if not apps.ready:
 # Celery's own Django support would open a new database connection for every tick.
 app = Celery("queueconsole", fixups=[], include=["jobs.tasks", "queueconsole.sso.tasks"])
 app.conf.update(
-    broker_url=settings.REDIS_URL or "memory://",
+    broker_url=settings.REDIS_URL or "memory://localhost/",
     broker_transport_options={} if settings.REDIS_URL else {"polling_interval": 0.25},
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,

@@ -1,11 +1,14 @@
 """What all objects with an ACL share, and the one place that decides who holds a right on them."""
 
+from functools import lru_cache
 from typing import Any, ClassVar, Self, TypeVar
 
 import django_stubs_ext
+from django.contrib.contenttypes.models import ContentType
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.db.models import Q
+from django.db.models.expressions import RawSQL
 from django.utils import timezone
 from guardian.shortcuts import get_objects_for_user
 
@@ -57,7 +60,14 @@ class SecuredQuerySet(models.QuerySet[S]):
         """Those on which the actor holds `right`; without one, those whose name the actor may see."""
         if self.model.held_on_all(actor, right):
             return self.all()
-        return self.filter(self.model.held_by_ace(actor, right)) if actor.user else self.none()
+        return self.filter(self.model.held_by_ace(actor, right)) if actor.user and actor.user.is_active else self.none()
+
+
+@lru_cache(maxsize=4096)
+def _ace_subquery(model: "type[Secured]", right: Right | None, user: Any, _content_type: int) -> tuple[str, Any]:
+    """Building it costs more than running it. Only the text is kept, so a right that is revoked is gone at once."""
+    options = {"any_perm": True, "with_superuser": False, "accept_global_perms": False}
+    return get_objects_for_user(user, model.codenames(right), model, **options).values("pk").query.sql_with_params()
 
 
 class Secured(Edited):
@@ -87,9 +97,9 @@ class Secured(Edited):
         return actor.is_superuser or not actor.grants.isdisjoint(cls.codenames(right))
 
     @classmethod
-    def with_own_ace(cls, actor: Actor, right: Right | None) -> "models.QuerySet[Any, Any]":
-        held = get_objects_for_user(actor.user, cls.codenames(right), cls, any_perm=True, accept_global_perms=False)
-        return held.values("pk")
+    def with_own_ace(cls, actor: Actor, right: Right | None) -> RawSQL:
+        """The ids of those whose own ACL gives the right to the actor or one of their groups, as a subquery."""
+        return RawSQL(*_ace_subquery(cls, right, actor.user, ContentType.objects.get_for_model(cls).pk))  # type: ignore[arg-type]
 
     @classmethod
     def held_by_ace(cls, actor: Actor, right: Right | None) -> Q:

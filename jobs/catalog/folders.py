@@ -2,16 +2,17 @@
 
 from typing import Any
 
+from django.db import DEFAULT_DB_ALIAS
 from django.db.models import OuterRef, Subquery
 
 from core import sql
-from core.actor import SCHEDULER, Actor
+from core.actor import Actor
 from core.editing import Changes, Edit, remove, require_change
 from core.errors import Conflict, Forbidden, Invalid
 from core.lock import writing
 from core.models import Right
 from core.names import clean_path, path_key
-from core.rights import holds, lookup, require
+from core.rights import holds, require
 from jobs.catalog import nodes
 from jobs.catalog.effects import check_effects, with_references
 from jobs.catalog.inheritance import resolve
@@ -23,7 +24,8 @@ def home_for(actor: Actor, node: Any, model: type[Folder | Job], given: str) -> 
     above, _, name = clean_path(given).rpartition("/")
     if not name:
         raise Invalid(f"Give the {model.kind()} a name, as in /Finance/Close.", "path")
-    folder = lookup(SCHEDULER, Folder, above)
+    found = sql.rows('SELECT id, "key", path, parent_id FROM jobs_folder WHERE "key" = %s', [path_key(above)])
+    folder = Folder.from_db(DEFAULT_DB_ALIAS, ["id", "key", "path", "parent_id"], found[0]) if found else None
     if not (node and folder and folder.key == path_key(node.path.rpartition("/")[0])):
         if node:
             require(actor, Right.CONTROL, node)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from core import sql
 from core.actor import Actor
 from core.editing import Edit, Part
 from core.errors import Invalid
@@ -39,7 +40,8 @@ def check_node(actor: Actor, edit: Edit[Any]) -> None:
     node = edit.obj
     if edit.touches("path"):
         node.key = path_key(node.path)
-        if type(node).objects.filter(key=node.key).values_list("pk", flat=True).first() not in (None, node.pk):
+        taken = sql.rows(f'SELECT id FROM {node._meta.db_table} WHERE "key" = %s', [node.key])
+        if taken not in ([], [(node.pk,)]):
             raise Invalid(f"There is already a {node.kind()} at {node.path}.", "path")
     for name in ("queue", "agent"):
         if (used := edit.touched.get(name)) and not getattr(used, "is_runtime", False):

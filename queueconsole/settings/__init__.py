@@ -57,6 +57,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
+    "queueconsole.outages.OutageMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -167,6 +168,7 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "COMPONENT_SPLIT_REQUEST": True,
     "SERVE_INCLUDE_SCHEMA": False,
+    "ENABLE_DJANGO_DEPLOY_CHECK": False,  # it would check the stock generator, which the API does not use
 }
 
 logging.captureWarnings(True)
@@ -181,6 +183,7 @@ LOGGING: dict[str, Any] = {
             "timestamp": True,
         },
     },
+    "filters": {"repeats": {"()": "queueconsole.settings.repeats.OnceAMinute"}},
     "handlers": {
         "stderr": {
             "class": "logging.StreamHandler",
@@ -191,6 +194,7 @@ LOGGING: dict[str, Any] = {
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "ERROR"},  # a refusal is an answer, not an event
+        **{name: {"filters": ["repeats"]} for name in ("celery.beat", "channels_redis.pubsub")},
         **{name: {"level": "INFO"} for name in ("queueconsole", "jobs", "queues", "agents", "core")},
     },
 }

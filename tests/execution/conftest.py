@@ -2,7 +2,7 @@ import contextlib
 
 import pytest
 
-from tests.execution.parts import Relay
+from tests.support.relay import Relay
 
 
 @pytest.fixture

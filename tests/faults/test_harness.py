@@ -1,0 +1,53 @@
+"""The short form of the fault harness, on the set-up that the suite is running on."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from tests.faults import harness, judge
+from tests.support.console import DATABASE_URL
+
+SETUP = "production" if DATABASE_URL else "embedded"
+
+
+def lines(*texts):
+    return [text.split() for text in texts]
+
+
+def test_faults_lose_nothing():
+    summary = harness.run(SETUP, runs=400, faults=12, seed=2)
+    assert summary["broken"] == []
+    assert summary["runs"]["Completed"] > 300 and summary["faults"].total() == 12
+
+
+def test_a_planted_fault_is_caught(tmp_path):
+    summary = harness.run("embedded", runs=100, faults=0, seed=1, source=harness.planted("one-too-many", tmp_path))
+    assert any("exceeded the limit" in each for each in summary["broken"])
+
+
+@pytest.mark.parametrize("name", harness.PLANTS)
+def test_every_plant_still_fits_the_source(name):
+    file, old, _ = harness.PLANTS[name]
+    assert old in (harness.ROOT / file).read_text()
+
+
+@pytest.mark.parametrize(
+    ("events", "verdict"),
+    [
+        (["start 1 /Plain six a t", "end 1", "start 1 /Plain six a t", "end 1"], "run 1 started 2 times"),
+        (["start 1 /Heavy six a t", "start 2 /Heavy three b t", "end 1", "end 2"], "run 2 exceeded the resource"),
+        (["start 1 /Plain six a t"], "run 1 started and never ended"),
+    ],
+)
+def test_the_judge_reads_the_jobs_file(events, verdict):
+    assert list(judge.judge_processes(lines(*events))) == [verdict]
+
+
+def test_the_judge_finds_lost_runs_false_results_and_dropped_times():
+    run = {"id": 1, "origin": "submission", "upstream": None, "status": "Completed", "reason": "", "job": "/Plain"}
+    assert list(judge.judge_records([], [run], [1, 2], set())) == [
+        "accepted run 2 is lost",
+        "run 1 is Completed for no good reason: ",
+    ]
+    noon = datetime(2027, 1, 4, 12, tzinfo=UTC)
+    assert len(list(judge.judge_schedules([], {"/At": noon}, noon, noon + timedelta(minutes=2)))) == 3
