@@ -5,7 +5,7 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils.functional import SimpleLazyObject
 
 from core.actor import Actor
@@ -42,14 +42,7 @@ def _entries(request: HttpRequest) -> list[Entry]:
     actor = Actor.for_request(request)
 
     def pages(*entries: tuple[str, str, str]) -> list[Entry]:
-        found = []
-        for label, icon, name in entries:
-            try:
-                url = reverse(name)
-            except NoReverseMatch:
-                continue
-            found.append(Entry(label, icon, url, request.path.startswith(url)))
-        return found
+        return [Entry(label, icon, url := reverse(name), request.path.startswith(url)) for label, icon, name in entries]
 
     def submenu(label: str, icon: str, children: list[Entry]) -> Entry:
         return Entry(label, icon, current=any(child.current for child in children), children=tuple(children))
@@ -72,5 +65,5 @@ def home(request: HttpRequest) -> HttpResponse:
     """Lead to the first page that has something for this user."""
     actor = Actor.for_request(request)
     if actor.has("monitor"):
-        return redirect(_entries(request)[0].url or "queues")
+        return redirect("monitor")
     return redirect("jobs" if Job.objects.restrict(actor).exists() else "queues")

@@ -21,6 +21,7 @@ def test_half_a_new_entry_is_refused(world, visit):
     queue, group, admin = world.queue("Nightly"), world.group("Finance"), visit(world.admin)
     assert "Tick at least one right" in admin.save("queue_security", queue, holder=f"group-{group.pk}").text
     assert "Pick the user or group" in admin.save("queue_security", queue, rights=["manage"]).text
+    assert "no longer there" in admin.save("queue_security", queue, holder="unseen", rights=["manage"]).text
     assert entries(queue) == {}
 
 

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Generic, TypeVar
 
 from django import forms
@@ -27,9 +28,9 @@ class PageForm(forms.Form):
         super().__init__(request.POST if request.method == "POST" else None, initial=dict(initial or {}), prefix=prefix)
         self.actor = Actor.for_request(request)
         self.refusal: Refusal | None = None
-        for field in self.fields.values():
+        for name, field in self.fields.items():
             if isinstance(field, Picker):
-                field.bind(self.actor)
+                field.bind(self.actor, partial(self.initial.get, name))
 
     def refuse(self, refusal: Refusal) -> None:
         """Show the refusal at its field, or above the form."""

@@ -98,8 +98,9 @@ class Picker(forms.Field):
         super().__init__(**{"required": False, **options})
         self.models, self.right, self.empty = models, right, empty
 
-    def bind(self, actor: Actor) -> None:
-        self.actor = actor
+    def bind(self, actor: Actor, present: Callable[[], object] = lambda: None) -> None:
+        """`present` gives the value that the form opened with."""
+        self.actor, self.present = actor, present
         self.widget.offer = self._offer
 
     def seen(self, tokens: list[str]) -> list[Model]:
@@ -126,7 +127,7 @@ class Picker(forms.Field):
         return token(value) if isinstance(value, Model) else value
 
     def to_python(self, value: Any) -> Any:
-        if not value or value == UNSEEN or isinstance(value, Model):
+        if not value or isinstance(value, Model) or value == UNSEEN == self.present():
             return value or None
         return self._all_of([value])[0]
 

@@ -8,9 +8,9 @@ from django import forms, template
 from django.db.models import Model
 from django.template.loader import render_to_string
 from django.templatetags.static import static
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils import timezone
-from django.utils.html import escape, format_html, format_html_join
+from django.utils.html import format_html, format_html_join
 
 from core.durations import format_duration
 from core.models import Right
@@ -81,10 +81,7 @@ def page_url(obj: Model) -> str:
 @register.filter
 def link(obj: Model) -> str:
     """The object's name, leading to its page. The caller knows that the viewer may see it."""
-    try:
-        return format_html('<a href="{}">{}</a>', page_url(obj), obj)
-    except NoReverseMatch:
-        return escape(str(obj))
+    return format_html('<a href="{}">{}</a>', page_url(obj), obj)
 
 
 def _css(widget: forms.Widget) -> str:
