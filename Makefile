@@ -33,3 +33,13 @@ migrations:
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --extra dev --extra oidc --no-header --no-annotate \
 		pyproject.toml -o requirements.txt
+
+# The peers get environments of their own. `make bench PEERS="queueconsole airflow airflow-tuned"` adds Airflow.
+bench: .venv/installed .venv/peers/installed $(if $(findstring airflow,$(PEERS)),.venv/airflow/installed)
+	PATH="$(CURDIR)/$(BIN):$$PATH" AIRFLOW_PYTHON=$(CURDIR)/.venv/airflow/bin/python \
+		.venv/peers/bin/python bench/compare/interleave.py $(PEERS) $(ARGS)
+
+.venv/%/installed: bench/compare/requirements-%.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet -r $<
+	touch $@

@@ -12,4 +12,5 @@ def start_celery() -> None:
     # Without the event loop, which would take over the process's signals and hub.
     worker = app.WorkController(use_eventloop=False, without_heartbeat=True, without_mingle=True, without_gossip=True)
     threading.Thread(target=worker.start, name="worker", daemon=True).start()
-    threading.Thread(target=Service(app).start, name="beat", daemon=True).start()
+    beat = Service(app, scheduler_cls=app.conf.beat_scheduler)
+    threading.Thread(target=beat.start, name="beat", daemon=True).start()

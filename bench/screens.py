@@ -1,0 +1,68 @@
+"""Every list, page and search on the large console, over HTTP; then its drain beside an empty console's.
+
+    python -m bench.screens FOLDER    # fills FOLDER with `bench.large` the first time, which takes minutes
+
+Prints the median milliseconds for an admin, and for a user whose rights come through a group and folders.
+"""
+
+import subprocess
+import sys
+from contextlib import closing
+from statistics import median
+
+import httpx
+
+from bench.timing import drain, fresh_console, median_ms, seconds
+from tests.support.console import Console
+
+PAGES = """
+monitor/ monitor/?status=Failed monitor/?status=Completed monitor/?show=all monitor/?queue={queue} monitor/?sort=name
+monitor/?page=20 monitor/engines/ history/ history/?status=Failed history/?status=Cancelled history/?queue={queue}
+history/?job={job} history/?sort=name history/?page=20 runs/{run}/ queues/ queues/?sort=-waiting queues/?page=3
+queues/{queue}/ queues/{queue}/security/ queues/{queue}/references/ queues/{queue}/timeline/ agents/ resources/
+credentials/ calendars/ jobs/ jobs/?page=20 jobs/{job}/ jobs/{job}/runs/ jobs/{job}/triggers/ jobs/{job}/security/
+api/v1/runs/ api/v1/runs/?status=Failed api/v1/runs/?status=Added&status=Processing api/v1/runs/?queue=Q0005
+api/v1/runs/{run}/ api/v1/queues/ api/v1/jobs/ api/v1/folders/ api/v1/agents/ api/v1/resources/
+"""
+ADMIN_PAGES = "admin/users/ admin/audit/ admin/audit/?q=nothing admin/status/ api/v1/audit/"
+SEARCHED = ["monitor/?show=all&q=", "history/?q=", "api/v1/runs/?search="]
+TEXTS = ["überweisung", "desk 35/", "q0005", "nothing", "777", "{day} {time}", "{time}", "9m 59s"]
+QUEUE_ID = 8  # Q0005, on which the viewer has rights; the built-in queues come first
+
+
+def signed_in(console, name):
+    password = console.command("password", name).stdout.strip()
+    client = httpx.Client(base_url=console.url, trust_env=False, timeout=120)
+    form = client.get("/", follow_redirects=True).url
+    client.post(form, data={"username": name, "password": password, "csrfmiddlewaretoken": client.cookies["csrftoken"]})
+    return client
+
+
+def time_pages(console):
+    clients = [signed_in(console, name) for name in ("admin", "viewer")]
+    job = clients[1].get("api/v1/jobs/").json()["results"][0]
+    [run] = console.get(f"runs/?job={job['path']}&status=Completed&page_size=1")["results"]
+    day, time = run["started_at"][:19].split("T")
+    searches = [page + text for page in SEARCHED for text in TEXTS] + ["jobs/?q=überweisung", "queues/?q=q00"]
+    for pattern in [*PAGES.split(), *ADMIN_PAGES.split(), *searches]:
+        address = pattern.format(queue=QUEUE_ID, job=job["id"], run=run["id"], day=day, time=time)
+        viewers = clients[:1] if pattern in ADMIN_PAGES.split() else clients
+        figures = [median_ms(lambda c=client, a=address: c.get(a).raise_for_status()) for client in viewers]
+        print(*(f"{figure:6}" for figure in figures), *["      "] * (len(viewers) == 1), address, flush=True)
+
+
+def main(folder):
+    with closing(Console(folder)) as console:
+        if not console.data.exists():
+            subprocess.run([sys.executable, "-m", "bench.large"], env=console.env, check=True)
+        console.start().stop()
+        print(f"serve to healthy: {seconds(console.start):.1f} s")
+        time_pages(console)
+        with fresh_console() as empty:
+            print(
+                f"drain, as a share of an empty console's: {median(drain(console) / drain(empty) for _ in range(5)):.2f}"
+            )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
