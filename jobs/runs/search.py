@@ -28,7 +28,8 @@ def engine_label(agent_name: str, engine: int | None) -> str:
     return f"{agent_name} #{engine}" if engine else ""
 
 
-def search_runs(runs: QuerySet[Run], text: str, zone: tzinfo) -> QuerySet[Run]:
+def search_runs(runs: QuerySet[Run], text: str, zone: tzinfo, *, finished: bool = False) -> QuerySet[Run]:
+    """`finished` promises that only finished runs are wanted, which makes finding a recent time quick."""
     if not (text := fold(text)):
         return runs
     if "\0" in text or text.encode(errors="ignore").decode() != text:
@@ -38,7 +39,7 @@ def search_runs(runs: QuerySet[Run], text: str, zone: tzinfo) -> QuerySet[Run]:
         *_names(text),
         *_words(text),
         *_numbers(text),
-        *times_like(text, zone, now),
+        *times_like(text, zone, now, finished),
         *durations_like(text, now),
     ]
     return runs.filter(Q(*conditions, _connector=Q.OR)) if conditions else runs.none()

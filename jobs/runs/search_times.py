@@ -13,12 +13,13 @@ from django.db.models.lookups import Exact, GreaterThanOrEqual, In, LessThan
 
 from core.durations import UNITS
 from jobs.models import Run, Status
+from jobs.runs.lately import finished_since
 
 COLUMNS = ("added_at", "started_at", "finished_at")
 SHAPE = "0000-00-00 00:00:00"
 CLOCK = SHAPE.index(" ") + 1  # where the time of day begins, both as shown and as both databases print it
 DAY = timedelta(days=1)
-MAX_RANGES = 60
+MAX_RANGES = 60  # days, such as those that "8 17:00" fits; the newest count
 
 
 class SecondsBetween(Func):
@@ -56,7 +57,7 @@ def durations_like(text: str, now: datetime) -> Iterator[Q]:
         yield Q(status=Status.PROCESSING, started_at__gt=earliest, started_at__lte=latest)
 
 
-def times_like(text: str, zone: tzinfo, now: datetime) -> Iterator[Q]:
+def times_like(text: str, zone: tzinfo, now: datetime, finished: bool) -> Iterator[Q]:
     """A bare number other than a year is not taken for part of a time, or it would match nearly every run."""
     if not re.fullmatch(r"[0-9]{4}|(?=.*[0-9])(?=.*[-: ])[-0-9: ]+", text):
         return
@@ -67,7 +68,7 @@ def times_like(text: str, zone: tzinfo, now: datetime) -> Iterator[Q]:
     for place in places:
         pattern = ("." * place + text).ljust(len(SHAPE), ".")
         if place < CLOCK:
-            yield from _on_days(pattern[: CLOCK - 1], pattern[CLOCK:], periods)
+            yield from _on_days(pattern[: CLOCK - 1], pattern[CLOCK:], periods, finished)
         else:
             yield from _on_any_day(pattern[CLOCK:], periods)
 
@@ -97,7 +98,7 @@ def _periods(zone: tzinfo, now: datetime) -> list[Period]:
     return [*periods, Period(start, day, offset(start))]
 
 
-def _on_days(day_pattern: str, clock: str, periods: list[Period]) -> Iterator[Q]:
+def _on_days(day_pattern: str, clock: str, periods: list[Period], finished: bool) -> Iterator[Q]:
     """`clock` is the beginning of a time of day, so it stands for one range on each day."""
     first = [int(part) for part in _filled(clock, "00:00:00").split(":")]
     last = [min(int(part), top) for part, top in zip(_filled(clock, "99:59:59").split(":"), (23, 59, 59), strict=True)]
@@ -114,7 +115,9 @@ def _on_days(day_pattern: str, clock: str, periods: list[Period]) -> Iterator[Q]
                 if start < end:
                     ranges.append((ranges.pop()[0] if ranges and ranges[-1][1] == start else start, end))
     for start, end in ranges[-MAX_RANGES:]:
-        yield from (Q(**{f"{column}__gte": start, f"{column}__lt": end}) for column in COLUMNS)
+        within = Q(*(Q(**{f"{column}__gte": start, f"{column}__lt": end}) for column in COLUMNS), _connector=Q.OR)
+        # Only `finished_at` has an index, and a run that shows a time cannot have finished before it.
+        yield finished_since(start) & within if finished and len(ranges) == 1 and end - start <= 2 * DAY else within
 
 
 def _filled(pattern: str, default: str) -> str:

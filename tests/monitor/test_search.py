@@ -12,8 +12,8 @@ from jobs.runs.search import search_runs
 from queues.editing import delete_queue
 
 
-def found(text, zone=UTC):
-    return list(search_runs(Run.objects.order_by("pk"), text, zone))
+def found(text, zone=UTC, **options):
+    return list(search_runs(Run.objects.order_by("pk"), text, zone, **options))
 
 
 def ended(world, job, added, waited=0, took=0):
@@ -61,7 +61,8 @@ def test_a_piece_of_a_time_finds_exactly_the_runs_that_show_it(world, zone):
     }
     cuts = [(0, 19), (0, 4), (0, 10), (5, 10), (5, 16), (8, 13), (11, 19), (11, 16), (11, 15), (14, 19), (16, 19)]
     for text in {times[n % 3][a:b] for times in shown.values() for n, (a, b) in enumerate(cuts)}:
-        assert found(text, zone) == [run for run, times in shown.items() if any(text in each for each in times)], text
+        showing = [run for run, times in shown.items() if any(text in each for each in times)]
+        assert found(text, zone) == found(text, zone, finished=True) == showing, text
 
 
 def test_a_duration_is_found_as_it_is_shown(world):

@@ -86,8 +86,9 @@ class Scope:
         runs = Run.objects.filter(job=self.job_id) if self.job_id else Run.objects.all()
         if self.request.GET.keys() & Filters.base_fields.keys():
             runs = self._filtered(runs)
+        found = search_runs(runs, self.text, timezone.get_current_timezone(), finished=self.place == "history")
         # Rights come last, since they are the dearest to test and SQLite tests in this order.
-        return search_runs(runs, self.text, timezone.get_current_timezone()) & self.visible
+        return found & self.visible
 
     def _filtered(self, runs: QuerySet[Run]) -> QuerySet[Run]:
         for name, errors in self.filters.errors.items():
