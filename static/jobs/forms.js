@@ -44,4 +44,4 @@ document.addEventListener("input", ({ target }) => {
 const showAll = () => document.querySelectorAll("[data-switch]").forEach(showChosen);
 document.addEventListener("htmx:afterSwap", showAll);
 showAll();
-document.querySelector(".tree [aria-current]")?.scrollIntoView({ block: "nearest", container: "nearest" });
+document.querySelector(":is(.tree, .chain) [aria-current]")?.scrollIntoView({ block: "nearest", container: "nearest" });

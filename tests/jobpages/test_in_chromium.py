@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 from tests.support.console import unique
 from tests.web.browsing import accessibility_faults, pick
 
+NO_EDITOR = "export function makeEditor() {}"
+
 
 @pytest.fixture
 def add_job(console):
@@ -21,7 +23,7 @@ def test_a_script_is_typed_by_keyboard_alone_and_the_editor_lets_go(console, bro
     page = browse(f"/jobs/{job}/source/")
     page.locator(".ace_editor").wait_for()
     page.get_by_role("combobox", name="Execute As").focus()
-    for key in ("Escape", "Tab", "Enter"):
+    for key in ("Tab", "Tab", "Enter"):  # past the line numbers, and into the text
         page.keyboard.press(key)
     page.keyboard.type("echo one\necho $TWO")
     for key in ("Escape", "Tab"):
@@ -48,9 +50,6 @@ def test_without_the_editor_the_source_is_a_text_box_and_the_type_chooses_the_fi
     page.get_by_role("button", name="Save").click()
     expect(page.locator("#toasts")).to_contain_text("Saved")
     assert console.get(f"jobs/{job}/")["source"] == "print(1)\nprint(2)"
-
-
-NO_EDITOR = "export function makeEditor() {}"
 
 
 def test_the_schedule_form_says_the_schedule_as_it_is_edited(console, browse, add_job):
@@ -82,7 +81,7 @@ def test_a_job_is_held_by_right_click_and_submitted_with_variables(console, brow
     page = browse(f"/jobs/?folder={folder}")
     row = page.get_by_role("row").filter(has_text="Greet")
     for action, pills in (("Hold", 1), ("Release", 0)):
-        row.click(button="right", position={"x": 400, "y": 10})
+        row.click(button="right", position={"x": 400 + pills * 20, "y": 10})
         page.locator("#row-menu").get_by_role("button", name=action).click()
         expect(row.locator(".pill:visible")).to_have_count(pills)
 

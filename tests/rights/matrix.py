@@ -14,6 +14,12 @@ USERS = MONITORS | {"newcomer"}
 ANYONE = USERS | {"anonymous"}
 ADMIN = frozenset()  # also what takes a privilege, or two rights at once
 SEE_RUNS = INQUIRE | MANAGE
+NEEDED = {
+    "job": {"type": "shell"},
+    "resource": {"quantity": 1},
+    "calendar": {"weekdays": ["mon"]},
+    "credential": {"secret_name": "KEY"},
+}
 
 
 @dataclass(frozen=True)
@@ -70,7 +76,7 @@ def secured(kind):
     ace, ace_form = {"group": "Auditors", "rights": ["inquire"]}, {"holder": "@group", "rights": "inquire"}
     new = {name: f"/{TEAMS}/New" if name == "path" else "New"}
     adders = CHANGE if kind == "folder" else ADMIN  # a new job also takes Submit on its queue
-    extra = {"job": {"type": "shell"}, "resource": {"quantity": 1}, "calendar": {"weekdays": ["mon"]}}.get(kind, {})
+    extra = NEEDED.get(kind, {})
     return [
         *get(f"{kind}s", USERS) * (kind != "folder"),
         *get(f"{api}-list", USERS),
@@ -118,7 +124,7 @@ EXECUTION = [
     *post("api:queues-detail", MANAGE, "queue", {"started": False}, "PATCH"),
     *form("queue_copy", ADMIN, "queue", {"name": "Copy"}, opens=INQUIRE),
     *post("api:queues-copy", ADMIN, "queue", {"name": "Copy"}),
-    *get("queue_timeline queue_chart", INQUIRE, "queue"),
+    *get("queue_timeline queue_chart api:queues-forecast", INQUIRE, "queue"),
     *form("queue_limit", CHANGE, "queue", {"job_limit": 3}),
     *apply(CHANGE, job_limit=3),
     *apply(CONTROL, acl=[]),

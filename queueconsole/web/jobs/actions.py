@@ -40,7 +40,7 @@ def copy(request: HttpRequest) -> HttpResponse:
 
 
 class MoveForm(PageForm):
-    path = Picker(Folder, right=Right.CHANGE, label="To Folder", required=True)
+    path = Picker(Folder, right=Right.CHANGE, label="To Folder", required=True, empty="Pick a folder")
 
     def offer_the_top(self) -> None:
         """To someone who adds there by privilege, and so has no right that would list it."""
@@ -58,7 +58,7 @@ def move(request: HttpRequest, kind: NodeKind[Any]) -> HttpResponse:
         form.offer_the_top()
 
     def act(data: dict[str, Any]) -> HttpResponse:
-        home = data["path"].path if isinstance(data["path"], Folder) else ""
+        home = data["path"] or ""
 
         def move_one(node: Any) -> None:
             node.path = kind.save(actor, node, {"path": f"{home}/{node.name}"}, None).path

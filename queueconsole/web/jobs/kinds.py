@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from core.actor import Actor
 from core.models import Right
 from core.names import clean_path, path_key
+from core.rights import holds
 from jobs.catalog.folders import delete_folder, save_folder
 from jobs.catalog.jobs import delete_job, save_job
 from jobs.models import Folder, Job
@@ -60,7 +61,10 @@ class AddFolderForm(NodeForm):
 
 def _overview(detail: Detail[Job]) -> dict[str, Any]:
     job = detail.obj
-    return {"overview": overviews(detail.actor, [job.pk]).get(job.pk)} if Right.INQUIRE in detail.rights else {}
+    if Right.INQUIRE not in detail.rights:
+        return {}
+    target = job.reference if job.reference and holds(detail.actor, None, job.reference) else None
+    return {"overview": overviews(detail.actor, [job.pk]).get(job.pk), "target": target}
 
 
 def _below_the_top(folder: Folder) -> bool:
@@ -81,7 +85,7 @@ JOBS = NodeKind(
         form_tab("settings", "Settings", JobSettingsForm, "jobs/settings.html"),
         SCHEDULES,
         form_tab("triggers", "Triggers", TriggersForm, "jobs/triggers.html", chain_context),
-        form_tab("associations", "Associations", AssociationsForm),
+        form_tab("associations", "Associations", AssociationsForm, "jobs/associations.html", _overview),
         form_tab("alerts", "Alerts", AlertsForm, "jobs/alerts.html", from_above),
         Tab("runs", "Runs", job_runs_tab),
         SECURITY,

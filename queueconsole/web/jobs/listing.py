@@ -10,7 +10,6 @@ from django.urls import reverse
 
 from core.actor import Actor
 from core.models import Right
-from core.names import path_key
 from jobs.models import Schedule
 from queueconsole.web.frame.lists import Column, Listing, search_text
 from queueconsole.web.jobs.kinds import FOLDERS, JOBS, chosen_folder
@@ -45,7 +44,7 @@ def _dress(actor: Actor, rows: Sequence[Any], within: str) -> None:
 def job_list(request: HttpRequest) -> HttpResponse:
     actor, chosen = Actor.for_request(request), chosen_folder(request)
     tree = Tree(actor, chosen)
-    path = tree.paths.get(path_key(chosen).rstrip("/"), chosen)
+    path = tree.paths.get(tree.chosen, chosen)
     count = None if search_text(request) else tree.jobs[tree.chosen]
     listing = Listing(request, JOBS.matching(request).only("path", "held"), COLUMNS, JOBS.actions, count=count)
     _dress(actor, listing.rows, path)

@@ -54,7 +54,7 @@ class Recent:
             return ""
         longest = max(seconds for _, seconds in ended)
         bars = []
-        for place, (run, seconds) in enumerate(ended, BARS - len(ended)):
+        for place, (run, seconds) in enumerate(ended):
             height = 3 + round((BAR_HEIGHT - 4) * seconds / (longest or 1))
             box = f'x="{place * BAR_STEP}.5" y="{BAR_HEIGHT - height - 0.5}" width="3" height="{height}"'
             bars.append(f'<rect class="{run.tone}" {box}/>')

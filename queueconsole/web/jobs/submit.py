@@ -16,7 +16,7 @@ from jobs.runs.submitting import submit
 from queueconsole.web.frame.dialogs import counted, dialog, done
 from queueconsole.web.frame.fields import DurationField, MomentField
 from queueconsole.web.frame.forms import PageForm
-from queueconsole.web.frame.pickers import UNSEEN, Picker
+from queueconsole.web.frame.pickers import Picker
 from queueconsole.web.jobs.kinds import JOBS
 from queueconsole.web.jobs.pairs import PairsField, as_sent
 from queues.models import Queue
@@ -46,7 +46,7 @@ def submit_dialog(request: HttpRequest) -> HttpResponse:
     defaults = _defaults(actor, jobs[0]) if len(jobs) == 1 else {}
 
     def act(data: dict[str, Any]) -> HttpResponse:
-        queue = data["queue"].pk if data["queue"] not in (None, UNSEEN) else None
+        queue = data["queue"] and data["queue"].pk
         # A default that was left alone is not the submission's, so a rerun takes the default of its own day.
         variables = {
             name: value
@@ -58,7 +58,7 @@ def submit_dialog(request: HttpRequest) -> HttpResponse:
         page = reverse("run", args=[runs[0].pk]) if len(runs) == 1 else ""
         return done(request, f"Submitted {counted(jobs)}.", go=page)
 
-    held = any(job.held for job in jobs) and len(jobs) == 1
+    held = len(jobs) == 1 and jobs[0].held
     return dialog(
         request,
         f"Submit {counted(jobs)}",
