@@ -1,6 +1,7 @@
 """Copying all rows between PostgreSQL and a SQLite file with the same migrations. Ids stay as they are."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from core import sql
 from core.errors import Conflict
 from queueconsole.backup import staging
 from queueconsole.settings.environment import APPLICATION_NAME
+
+LINGER_SECONDS = 2  # PostgreSQL lists a connection for a moment after it has closed
 
 # By SQLite's type: how to select a column as Django would have stored it there. Any other is copied as its text.
 _AS_STORED = {
@@ -87,5 +90,8 @@ def copy_in(file: Path) -> None:
 
 def require_alone() -> None:
     """A console on another machine holds no lock on this one's data directory."""
-    if sql.rows(_OTHERS, [APPLICATION_NAME]) != [(0,)]:
-        raise Conflict("A console is running on this database. Stop all its web, worker and beat processes first.")
+    deadline = time.monotonic() + LINGER_SECONDS
+    while sql.rows(_OTHERS, [APPLICATION_NAME]) != [(0,)]:
+        if time.monotonic() > deadline:
+            raise Conflict("A console is running on this database. Stop all its web, worker and beat processes first.")
+        time.sleep(0.1)
