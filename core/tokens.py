@@ -52,8 +52,9 @@ def revoke_token(actor: Actor, token_id: int) -> None:
 def user_for_token(token: str) -> User | None:
     now = timezone.now()
     for user in User.objects.raw(_HOLDER, [sql.stored(now - USE_RESOLUTION), secrets.digest(token), sql.stored(now)]):
-        if not user.lately:
+        token_id, lately = vars(user)["token"], vars(user)["lately"]
+        if not lately:
             with suppress(OperationalError), dispatch_lock():  # a full disk must not keep people from looking
-                ApiToken.objects.filter(pk=user.token).update(used_at=now)
+                ApiToken.objects.filter(pk=token_id).update(used_at=now)
         return user
     return None

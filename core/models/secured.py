@@ -99,7 +99,7 @@ class Secured(Edited):
     @classmethod
     def with_own_ace(cls, actor: Actor, right: Right | None) -> RawSQL:
         """The ids of those whose own ACL gives the right to the actor or one of their groups, as a subquery."""
-        return RawSQL(*_ace_subquery(cls, right, actor.user, ContentType.objects.get_for_model(cls).pk))  # type: ignore[arg-type]
+        return RawSQL(*_ace_subquery(cls, right, actor.user, ContentType.objects.get_for_model(cls).pk))
 
     @classmethod
     def held_by_ace(cls, actor: Actor, right: Right | None) -> Q:

@@ -24,7 +24,7 @@ class BearerAuthentication(BaseAuthentication):
             actor = run_tokens.actor_for_token(token, address)
         else:
             user = user_for_token(token)
-            actor = user and Actor(user, address)
+            actor = Actor(user, address) if user else None
         if not actor:
             raise AuthenticationFailed("The token is wrong, expired or revoked.")
         return actor.user or AnonymousUser(), actor

@@ -74,7 +74,7 @@ class Calls(ViewSet):
     def initialize_request(self, request: Any, *args: Any, **kwargs: Any) -> Request:
         wrapped = super().initialize_request(request, *args, **kwargs)
         if "HTTP_TRANSFER_ENCODING" in request.META:  # Django and DRF take a body without a length for empty
-            wrapped._stream = request.META["wsgi.input"]  # type: ignore[attr-defined]
+            wrapped._stream = request.META["wsgi.input"]
         return wrapped
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:

@@ -9,7 +9,7 @@ from rest_framework.response import Response
 
 from core.acl import MAX_ACES, Ace, acl_of, grant, grants_on, read_acl, set_acl
 from core.actor import Actor
-from core.errors import NotFound
+from core.errors import Invalid, NotFound
 from core.lock import writing
 from core.models import Right, User
 from core.names import fold, path_key
@@ -145,7 +145,9 @@ class SecuredCalls(ObjectCalls):
         """What a user may do here, and through which entries."""
         obj = self.find()
         user = self.names.resolve(self.query).get("user") or self.actor.user
-        answer = {"user": user.name}
+        if not user:
+            raise Invalid("This job acts as no user, so name one.", "user")
+        answer: dict[str, Any] = {"user": user.name}
         if user != self.actor.user or not rights_of(self.actor, obj).isdisjoint({Right.INQUIRE, Right.CONTROL}):
             grants = grants_on(self.actor, obj, user)
             answer["entries"] = [{**each.ace.definition(), "through": self._source(each.source)} for each in grants]

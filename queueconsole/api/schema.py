@@ -57,8 +57,8 @@ class DeclaredSchema(AutoSchema):
         body = self.view.declared.body
         if body is Nothing:
             return None
-        if body is Own or isinstance(body, Shape):
-            return type(self.view.shape if body is Own else body)()
+        if isinstance(shape := self.view.shape if body is Own else body, Shape):
+            return type(shape)()
         if body is SUBMISSIONS:
             return {"application/json": _one_or_many(self._schema(body.child, "request"))}
         return {"application/json": self._schema(body, "request")}
@@ -109,7 +109,7 @@ def _schema() -> Any:
     """Made once, since that takes about a second and anyone may ask."""
     # A record may hold only its name; and choices read better in place than as types of their own.
     with patched_settings({"COMPONENT_NO_READ_ONLY_REQUIRED": True, "POSTPROCESSING_HOOKS": []}):
-        return Generator().get_schema(public=True)
+        return Generator().get_schema(public=True)  # type: ignore[no-untyped-call]
 
 
 class SchemaView(SpectacularJSONAPIView):

@@ -39,7 +39,7 @@ class _DryRun(Exception):
     """Leaves the transaction, which undoes it."""
 
 
-def apply_definitions(actor: Actor, data: dict[str, Any], dry_run: bool = False) -> list[dict[str, Any]]:
+def apply_definitions(actor: Actor, data: object, dry_run: bool = False) -> list[dict[str, Any]]:
     """Returns what changed, or with `dry_run` what would."""
     sections = DefinitionsShape.shared().read(data)
     _check_memberships(sections.get("groups", []), sections.get("users", []))

@@ -4,7 +4,7 @@ from typing import Any
 
 from core import sql
 from core.accounts import BUILT_IN_GROUPS
-from core.acl import acls_of
+from core.acl import Ace, acls_of
 from core.actor import Actor
 from core.models import ConsoleSettings, Right
 from queueconsole.definitions.kinds import GROUPS, KINDS, SETTINGS, Kind
@@ -26,7 +26,7 @@ def export_definitions(actor: Actor) -> dict[str, Any]:
 def _section(names: Names, kind: Kind) -> list[Record]:
     rows = kind.model.objects.restrict(names.actor, Right.INQUIRE) if kind.secured else kind.model.objects.all()
     objects = sorted(rows, key=lambda obj: getattr(obj, kind.order))  # here, as the databases collate differently
-    acls = {}
+    acls: dict[int, list[Ace]] = {}
     for some in sql.batches(objects if kind.secured else ()):
         acls |= acls_of(kind.model, [obj.pk for obj in some])
     entries = []

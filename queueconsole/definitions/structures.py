@@ -85,7 +85,7 @@ class Pairs(Value, serializers.DictField):
         return dict(sorted(shown.items()))  # PostgreSQL does not keep the order of keys
 
 
-class Shape(Value, serializers.Serializer):  # type: ignore[type-arg,misc]
+class Shape(Value, serializers.Serializer):  # type: ignore[type-arg]
     """A mapping with known keys. Only those that were given are read; `defaults` fill in for the rest."""
 
     defaults: ClassVar[Mapping[str, Any]] = {}

@@ -31,9 +31,14 @@ def _plain_dn(dn: str) -> str:
     return fold(ldap.dn.dn2str(ldap.dn.str2dn(dn)))
 
 
+def _config() -> Ldap:
+    assert settings.LDAP  # or nothing imports this module
+    return settings.LDAP
+
+
 @cache
 def _library_settings() -> dict[str, Any]:
-    config: Ldap = settings.LDAP
+    config = _config()
     for dn in (config.base, *(theirs for theirs, _ in config.groups)):
         if not ldap.dn.is_dn(dn):
             raise Invalid(f"The LDAP settings need a whole distinguished name, such as cn=ops,dc=example, for “{dn}”.")
@@ -69,7 +74,7 @@ def _person(name: str, entry: Any) -> Person:
         Identity.Source.LDAP,
         subject=(ids[0] if isinstance(ids[0], bytes) else ids[0].encode()).hex(),
         name=name,
-        groups=frozenset(ours for theirs, ours in settings.LDAP.groups if _plain_dn(theirs) in memberships),
+        groups=frozenset(ours for theirs, ours in _config().groups if _plain_dn(theirs) in memberships),
         **{field: attributes.get(attribute, [""])[0] for field, attribute in DESCRIPTION.items()},
     )
 
@@ -92,7 +97,7 @@ class Backend(_Directory):
 
     def get_or_build_user(self, username: str, ldap_user: Any) -> tuple[User, bool]:
         """Called once the password is right."""
-        names = ldap_user.attrs.get(settings.LDAP.name_attribute, ())
+        names = ldap_user.attrs.get(_config().name_attribute, ())
         for name in [name for name in names if fold(name) == fold(username)]:
             return people.admit(_person(name, ldap_user)), False
         # A directory also matches looser spellings, each of which would get its own tries at the password.

@@ -15,7 +15,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
 from core.errors import Forbidden, Refusal
-from queueconsole.settings.sso import PROVIDER_ID, Oidc
+from queueconsole.settings.sso import PROVIDER_ID
 from queueconsole.sso import people
 from queueconsole.sso.models import Identity
 from queueconsole.sso.people import Person
@@ -28,7 +28,8 @@ DESCRIPTION = {"email": "email", "first_name": "given_name", "last_name": "famil
 
 
 def _person(answers: dict[str, Any]) -> Person:
-    config: Oidc = settings.OIDC
+    config = settings.OIDC
+    assert config  # or these pages have no address
     token, profile = answers.get("id_token") or {}, answers.get("userinfo") or {}
     if not token.get("sub") or profile.get("sub", token["sub"]) != token["sub"]:
         raise Forbidden("The provider's answers do not agree on who you are.")
