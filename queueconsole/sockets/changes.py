@@ -25,12 +25,11 @@ PAUSE_PER_WATCHER = 0.025
 
 def _same_origin(scope: Any) -> bool:
     """Channels' own validator accepts any port of an allowed host, where another site may be."""
-    headers = {name: value.decode("latin-1").lower() for name, value in scope["headers"]}
+    headers: dict[bytes, str] = {name: value.decode("latin-1").lower() for name, value in scope["headers"]}
     origin = headers.get(b"origin", "")
     return origin == settings.PUBLIC_URL.lower() or origin.partition("://")[2] == headers.get(b"host")
 
 
-@database_sync_to_async
 def _signed_in(session_key: str | None) -> bool:
     """Read afresh each time, because a socket would otherwise keep its user after signing out."""
     request: Any = SimpleNamespace(session=import_module(settings.SESSION_ENGINE).SessionStore(session_key))
@@ -57,7 +56,7 @@ class ChangesConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
             task.cancel()
 
     async def _check_session(self) -> bool:
-        if await _signed_in(self.scope["cookies"].get(settings.SESSION_COOKIE_NAME)):
+        if await database_sync_to_async(_signed_in)(self.scope["cookies"].get(settings.SESSION_COOKIE_NAME)):
             return True
         relay.watchers.discard(self.changed)
         await self.close(SIGNED_OUT)

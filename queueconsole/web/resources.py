@@ -44,7 +44,7 @@ class Demand:
     in_use: int = 0
     holding: int = 0
     waiting: int = 0
-    units: dict[int, int] = field(default_factory=dict)  # that a run needs, by lane
+    units: dict[int | None, int] = field(default_factory=dict)  # that a run needs, by lane
 
 
 def demands() -> defaultdict[int, Demand]:

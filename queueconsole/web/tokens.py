@@ -1,6 +1,6 @@
 """API tokens: one's own, and for superusers everyone's."""
 
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.db.models import F, QuerySet
@@ -64,7 +64,7 @@ def issue(request: HttpRequest, everyones: bool) -> HttpResponse:
         del form.fields["user"]
 
     def act(data: dict[str, Any]) -> HttpResponse:
-        user = data.get("user", form.actor.user)
+        user = data["user"] if everyones else cast(User, request.user)
         token = issue_token(form.actor, user, data["name"], data["expires_at"])
         advice = f"It can do all that {user} may. Give it to queueconsole login, or send it as a Bearer token."
         return shown_once(request, "New API Token", advice, token)

@@ -11,18 +11,7 @@ urlpatterns = [
     path("", include("queueconsole.web.jobs.urls")),
     *(
         pattern
-        for pages in (
-            account,
-            queues,
-            agents,
-            resources,
-            credentials,
-            destinations,
-            people,
-            tokens,
-            destinations,
-            console,
-        )
+        for pages in (account, queues, agents, resources, credentials, destinations, people, tokens, console)
         for pattern in pages.urlpatterns
     ),
 ]

@@ -175,7 +175,8 @@ class EditForm(PageForm, Generic[M]):
             if name in (*typed, *overtaken) and not self.blind and not isinstance(self.fields[name], SecretField)
         ]
         self.initial.update({name: self[name].data for name in typed})
-        self.is_bound, self._bound_fields_cache = False, {}
+        self.is_bound = False
+        self._bound_fields_cache: dict[str, forms.BoundField] = {}
         self._opened, self.version = self._present, getattr(self.obj, "version", None)
 
     def _words(self, name: str, value: Any) -> str:

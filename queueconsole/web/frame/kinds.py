@@ -70,7 +70,7 @@ class Kind(Generic[M]):
 
     def visible(self, actor: Actor) -> QuerySet[M]:
         if issubclass(self.model, Secured):
-            return self.model.objects.restrict(actor)  # type: ignore[return-value]
+            return self.model.objects.restrict(actor)
         actor.require_superuser(f"manage {self.title.lower()}")
         return self.model._default_manager.all()
 

@@ -28,7 +28,7 @@ from queueconsole.web.jobs.tree import crumbs_to, folder_url, parent_path
 from queueconsole.web.jobs.triggers import AssociationsForm, TriggersForm, chain_context
 from queueconsole.web.monitor.history import job_runs_tab
 
-N = TypeVar("N", Job, Folder)
+N = TypeVar("N", bound=Job | Folder)
 
 
 def chosen_folder(request: HttpRequest) -> str:

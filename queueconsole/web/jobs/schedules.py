@@ -119,7 +119,7 @@ def edit_schedule(request: HttpRequest, pk: int) -> HttpResponse:
         return done(request, f"Saved the schedule: {_words(editing.actor, schedule)}.")
 
     title = f"{'Edit' if editing.id else 'Add'} Schedule"
-    context = {"job": editing.job, "preview": _preview(form)}
+    context: dict[str, Any] = {"job": editing.job, "preview": _preview(form)}
     return dialog(request, title, "Save", act, form=form, template="jobs/schedule.html", **context)
 
 

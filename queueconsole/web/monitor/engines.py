@@ -70,7 +70,7 @@ class Engine(NamedTuple):
 
 def _engines(actor: Actor) -> Iterator[Engine]:
     agents = Agent.objects.restrict(actor, Right.INQUIRE).order_by("key")
-    busy: dict[int, list[Run]] = {}
+    busy: dict[int | None, list[Run]] = {}
     for run in visible_runs(actor).filter(status=Status.PROCESSING).defer(*UNSHOWN):
         busy.setdefault(run.agent_id, []).append(run)
     for agent in agents.exclude(journal=""):  # until it has connected, its engines are not known

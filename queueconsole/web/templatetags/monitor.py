@@ -109,7 +109,8 @@ def _part(part: str | Model, brief: bool) -> str:
 @register.simple_tag(takes_context=True)
 def why(context: template.Context, reasons: list[Reason], brief: bool = False) -> str:
     """Alike runs share their reasons, so each is drawn once a page."""
-    drawn = context.render_context.dicts[0].setdefault("reasons", {})
+    page: dict[Any, Any] = context.render_context.dicts[0]
+    drawn: dict[int, str] = page.setdefault("reasons", {})
     for reason in reasons:
         if id(reason) not in drawn:
             drawn[id(reason)] = format_html("<li>{}</li>", mark_safe("".join(_part(p, brief) for p in reason.parts)))
