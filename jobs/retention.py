@@ -1,5 +1,6 @@
 """Removing what is too old to keep. Rows are found without the lock, and deleted under it a few at a time."""
 
+import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,26 +13,40 @@ from django.db.models import Exists, F, Max, OuterRef, QuerySet
 from core import sql
 from core.lock import dispatch_lock, writing
 from core.models import ConsoleSettings
-from jobs.models import UNFINISHED, Alert, Lane, OutputChunk, Pace, Run, Skip, Spec, Status
+from jobs.models import UNFINISHED, Alert, Lane, OutputChunk, Pace, Run, Skip, Spec, Status, Sweep
+
+log = logging.getLogger(__name__)
 
 ROWS_AT_ONCE = 500
 BYTES_AT_ONCE = 4 * 1024 * 1024
 FOUND_AT_ONCE = 50_000
 ALERTS_KEPT = timedelta(days=30)
+MAX_STEP = timedelta(hours=1)  # it is called every ten minutes, so it catches up after an outage
 
 
 def prune(now: datetime) -> None:
-    settings = ConsoleSettings.load()
-    history_from = now - timedelta(days=settings.history_days)
-    _prune_output(max(history_from, now - timedelta(days=settings.output_days)))
+    settings, reached = ConsoleSettings.load(), _follow_clock(now)
+    history_from = reached - timedelta(days=settings.history_days)
+    _prune_output(max(history_from, reached - timedelta(days=settings.output_days)))
     if _delete(Run.objects.filter(finished_at__lt=history_from)):
         _prune_unused(Spec, "spec", now)
         _prune_unused(Lane, "lane", now)
     _delete(Skip.objects.filter(last_at__lt=history_from))
-    _delete(Alert.objects.filter(sent_at__lt=now - ALERTS_KEPT))
+    _delete(Alert.objects.filter(sent_at__lt=reached - ALERTS_KEPT))
     _delete(Alert.objects.filter(sent_at=None, raised_at__lt=history_from))
     _delete(Pace.objects.exclude(run__in=Run.objects.filter(status=Status.PROCESSING)))
     _delete(Session.objects.filter(expire_date__lt=now))
+
+
+def _follow_clock(now: datetime) -> datetime:
+    """The clock, but never more than a step on from last time: one that jumps years ahead must not wipe history."""
+    with dispatch_lock():
+        sweep, _ = Sweep.objects.get_or_create(pk=1, defaults={"reached": now})
+        sweep.reached = max(sweep.reached, min(now, sweep.reached + MAX_STEP))
+        sweep.save()
+    if now - sweep.reached > timedelta(days=30):
+        log.warning("Retention has only reached %s, and is catching up. Is the clock right?", sweep.reached.date())
+    return min(now, sweep.reached)
 
 
 @contextmanager

@@ -35,6 +35,10 @@ class Queue(Named):
     def default(cls) -> Self:
         return cls.objects.get(label=DEFAULT)
 
+    @classmethod
+    def or_default(cls, pk: int | None) -> Self:
+        return cls.objects.get(pk=pk) if pk else cls.default()
+
     @property
     def is_runtime(self) -> bool:
         return self.label == RUNTIME

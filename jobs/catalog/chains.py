@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -50,7 +51,7 @@ def check_links(actor: Actor, edit: Edit[Job]) -> None:
     for name in ("triggers", "after"):
         if edit.added(name):
             with dispatch_lock() as turn:  # at the end, because one `apply` may turn a chain around
-                turn.checks["cycles"] = lambda field=name: refuse_cycles(actor, field)  # type: ignore[misc]
+                turn.checks["cycles"] = partial(refuse_cycles, actor, name)
 
 
 def refuse_cycles(actor: Actor, field: str) -> None:

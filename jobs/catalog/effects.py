@@ -15,12 +15,17 @@ from queues.models import Queue
 LOCAL_RULE = (
     "would run on Local as the console's own account, which is only for jobs whose source was last changed by "
     "someone with Submit on Local. Give it a queue with agents, an agent, or an Execute As account, "
-    "or ask a superuser for Submit on Local."
+    "or ask a superuser for Submit in Local's own ACL."
 )
 
 
 def may_use_local(actor: Actor) -> bool:
-    return actor.is_superuser or holds(actor, Right.SUBMIT, Agent.local())
+    """It amounts to owning the console, so it takes an ACE on Local itself: Submit on every agent is not enough."""
+    if actor.is_superuser:
+        return True
+    return holds(actor, Right.SUBMIT, local := Agent.local()) and (
+        Agent.objects.filter(Agent.held_by_ace(actor, Right.SUBMIT), pk=local.pk).exists()
+    )
 
 
 def with_references(job_ids: Iterable[int]) -> set[int]:
@@ -54,7 +59,7 @@ class _Checker:
 
     def queue(self, pk: int | None) -> tuple[Queue, list[Agent]]:
         if pk not in self._queues:
-            queue = Queue.objects.get(pk=pk) if pk else Queue.default()
+            queue = Queue.or_default(pk)
             self._queues[pk] = queue, list(queue.agents.all())
         return self._queues[pk]
 

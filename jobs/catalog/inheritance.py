@@ -14,6 +14,13 @@ from jobs.variables import merge
 
 # The fields that say what a job executes.
 CODE = ("type", "source", "url", "method", "headers", "body", "env", "working_directory", "execute_as", "reference")
+_FLAGS: dict[str, type[Schedule | Trigger | Association | Need | After]] = {
+    "scheduled": Schedule,
+    "triggering": Trigger,
+    "associated": Association,
+    "needy": Need,
+    "following": After,
+}
 
 
 @dataclass(frozen=True)
@@ -71,8 +78,7 @@ def _having(jobs: Iterable[Any], flag: str) -> list[int]:
 
 def _load(job_ids: Collection[int]) -> dict[int, Any]:
     """The flags spare most jobs the queries for parts that they do not have."""
-    parts = {"scheduled": Schedule, "triggering": Trigger, "associated": Association, "needy": Need, "following": After}
-    flags = {flag: Exists(part.objects.filter(job=OuterRef("pk"))) for flag, part in parts.items()}  # type: ignore[attr-defined]
+    flags = {flag: Exists(part.objects.filter(job=OuterRef("pk"))) for flag, part in _FLAGS.items()}
     return {job.pk: job for job in Job.objects.filter(pk__in=job_ids).annotate(**flags)} if job_ids else {}
 
 

@@ -92,8 +92,7 @@ def _name_override(values: dict[str, Any]) -> str:
 
 
 def _make_override(actor: Actor, job: Job, name: str) -> Job:
-    replaced_id = resolve([job.pk])[job.pk].queue_id
-    replaced = Queue.objects.get(pk=replaced_id) if replaced_id else Queue.default()
+    replaced = Queue.or_default(resolve([job.pk])[job.pk].queue_id)
     if replaced.is_runtime:
         raise Invalid("A job on RuntimeQueue cannot have a new override queue.", "override_queue_name")
     return Edit(actor, job, {"override_queue": make_override_queue(actor, name, replaced)}, ["override_queue"]).commit()

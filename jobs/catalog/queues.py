@@ -9,7 +9,7 @@ from core.lock import writing
 from core.models import Credential, Right
 from core.rights import require
 from jobs.catalog.inheritance import resolve
-from jobs.models import Job, Status
+from jobs.models import UNFINISHED, Job
 from queues.editing import GATING, edit_queue, start_queue, stop_queue
 from queues.models import DEFAULT, Queue
 
@@ -31,7 +31,7 @@ def save_queue(actor: Actor, queue: Queue | None, changes: Changes, version: int
 
 
 def _credentials_in(queue: Queue) -> list[Credential]:
-    """Those of the jobs and waiting runs that go to the queue's agents."""
+    """Those of the jobs and runs that go to the queue's agents. A Processing run may go there again, as a retry."""
     jobs = Job.objects.filter(Q(execute_as__isnull=False) | Q(reference__execute_as__isnull=False))
     own = queue.pk, *([None] if queue.label == DEFAULT else [])
     used = {
@@ -39,8 +39,8 @@ def _credentials_in(queue: Queue) -> list[Credential]:
         for each in resolve(jobs.values_list("pk", flat=True)).values()
         if not each.agent_id and (each.queue_id in own or queue.pk in each.associations)
     }
-    waiting = queue.runs.filter(status=Status.ADDED, lane__agent=None).values("spec__credential")
-    return list(Credential.objects.filter(Q(pk__in=used) | Q(pk__in=waiting)))
+    unfinished = queue.runs.filter(status__in=UNFINISHED, lane__agent=None).values("spec__credential")
+    return list(Credential.objects.filter(Q(pk__in=used) | Q(pk__in=unfinished)))
 
 
 @writing()

@@ -6,18 +6,19 @@ from datetime import datetime, timedelta
 from math import inf
 from typing import Any, NamedTuple
 
-from django.db.models import Q
-
 from core import sql
-from jobs.catalog.inheritance import Effective, resolve
+from core.models import ConsoleSettings
+from jobs.catalog.inheritance import resolve
+from jobs.dispatch.board import Running
 from jobs.forecast.playing import MAX_STARTS, Busy, Entrant, Scene, Span
 from jobs.models import Origin, Overlap
 from jobs.runs.gate import Router
 from jobs.runs.outlook import Outlook
 from jobs.runs.submission import Submission
+from jobs.runs.timeouts import job_timeout_in, wait_timeout_in
 from jobs.runs.usual import usual_seconds
 from jobs.scheduling.stored import upcoming
-from queues.models import DEFAULT, PoolMember, Queue
+from queues.models import PoolMember, Queue
 from queues.placement import Gate, Lane, Placed, Rank
 
 HORIZON = timedelta(hours=24)
@@ -65,19 +66,6 @@ def _takes(usual: float | None, timeout: int | None, elapsed: float = 0.0) -> Sp
     return Span(left, left)
 
 
-class _LocklessRouter(Router):
-    """The gate remembers queues under the dispatch lock, which a page must never wait for."""
-
-    def __init__(self, jobs: dict[int, Effective]) -> None:
-        super().__init__(jobs)
-        used = Queue.objects.filter(Q(pk__in={job.queue_id for job in jobs.values()}) | Q(label=DEFAULT))
-        self._read: dict[int | None, Queue] = {queue.pk: queue for queue in used}
-        self._read[None] = next(queue for queue in used if queue.label == DEFAULT)
-
-    def by_id(self, pk: int | None) -> Queue:
-        return self._read[pk]
-
-
 class _Reading:
     def __init__(self, outlook: Outlook) -> None:
         self.outlook, self.board, self.now = outlook, outlook.board, outlook.now
@@ -91,8 +79,9 @@ class _Reading:
 
     def scene(self) -> Scene:
         waiting, running, times = self._waiting(), self.outlook.running.values(), self._times()
-        usual = usual_seconds({*(run.job_id for run in (*waiting, *running)), *(job for _, job in times)})
-        lanes = self.board.lanes(run.lane_id for run in (*waiting, *running))
+        runs: list[Waiting | Running] = [*waiting, *running]
+        usual = usual_seconds({*(run.job_id for run in runs), *(job for _, job in times)})
+        lanes = self.board.lanes(run.lane_id for run in runs)
         entrants = [
             Entrant(
                 (-run.priority, run.id),
@@ -163,7 +152,8 @@ class _Reading:
     def _foreseen(self, times: list[tuple[datetime, int]], usual: dict[int, float]) -> Iterator[Entrant]:
         if not times:
             return
-        router = _LocklessRouter(jobs := resolve(job for _, job in times))
+        jobs, settings = resolve(job for _, job in times), ConsoleSettings.load()
+        router = Router(jobs, Queue.or_default)  # the gate's own way takes the lock, which a page must not wait for
         routes = {pk: router.route(job, Submission(pk)) for pk, job in jobs.items()}
         pools = defaultdict(list)
         for member in PoolMember.objects.filter(queue__in={queue.pk for queue, _ in routes.values()}):
@@ -174,7 +164,7 @@ class _Reading:
                 continue
             queue = routes[pk][0]
             gate = Gate(queue.pk, queue.started, queue.job_limit, tuple(pools[queue.pk] or [self.board.local_id]))
-            due, wait = self._seconds(at), job.wait_timeout or queue.wait_timeout or inf
+            due, wait = self._seconds(at), job.wait_timeout or wait_timeout_in(queue, settings) or inf
             lane = Lane(-pk, gate, job.agent_id, job.target.type, tuple(job.needs.items()))
-            takes = _takes(usual.get(pk), job.job_timeout or queue.job_timeout)
+            takes = _takes(usual.get(pk), job.job_timeout or job_timeout_in(queue, settings, job.target.type))
             yield Entrant((-job.priority, FORESEEN + number), lane, pk, takes, due, due + wait, job.overlap, True, True)

@@ -112,6 +112,8 @@ class Migration(migrations.Migration):
                 ("due_at", models.DateTimeField()),
                 ("wait_deadline", models.DateTimeField(null=True)),
                 ("job_timeout", models.IntegerField(null=True)),
+                ("own_wait_timeout", models.IntegerField(null=True)),
+                ("own_job_timeout", models.IntegerField(null=True)),
                 ("started_at", models.DateTimeField(null=True)),
                 ("finished_at", models.DateTimeField(null=True)),
                 ("stopped_by", models.TextField(default="")),
@@ -223,6 +225,16 @@ class Migration(migrations.Migration):
                         to="agents.agent",
                     ),
                 ),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
+            name="Sweep",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("reached", models.DateTimeField()),
             ],
             options={
                 "default_permissions": (),
@@ -611,7 +623,6 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(
                 db_constraint=False,
                 db_index=False,
-                null=True,
                 on_delete=django.db.models.deletion.DO_NOTHING,
                 related_name="runs",
                 to="jobs.lane",
@@ -753,7 +764,6 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(
                 db_constraint=False,
                 db_index=False,
-                null=True,
                 on_delete=django.db.models.deletion.DO_NOTHING,
                 related_name="runs",
                 to="jobs.spec",

@@ -1,5 +1,6 @@
 from jobs.models.alerts import Alert, AlertRule, Deadline, Destination, Pace
 from jobs.models.catalog import After, Ancestry, Association, Folder, Job, JobType, Need, Overlap, Trigger
+from jobs.models.retention import Sweep
 from jobs.models.runs import READY, UNFINISHED, Lane, Origin, OutputChunk, Run, Share, Spec, Status
 from jobs.models.schedules import Calendar, Schedule, Skip
 
@@ -29,5 +30,6 @@ __all__ = [
     "Skip",
     "Spec",
     "Status",
+    "Sweep",
     "Trigger",
 ]

@@ -85,10 +85,10 @@ class Lane(models.Model):
         default_permissions = ()
 
 
-def _link(to: Any, on_delete: Any, related_name: str, **options: Any) -> Any:
+def _link(to: Any, on_delete: Any, related_name: str, *, null: bool = True, **options: Any) -> Any:
     """Each index and constraint on runs slows every start, so `Run.Meta` lists the few indexes that there are."""
     field = RememberedKey if "name_field" in options else models.ForeignKey
-    return field(to, on_delete, null=True, related_name=related_name, db_index=False, db_constraint=False, **options)
+    return field(to, on_delete, null=null, related_name=related_name, db_index=False, db_constraint=False, **options)
 
 
 def _while(condition: Q, value: Any, kind: "models.Field[Any, Any]") -> Any:
@@ -112,8 +112,8 @@ class Run(models.Model):
     job = _link(Job, keep_history, "runs", name_field="job_path")
     job_path = models.TextField()
     type = models.CharField(max_length=20)
-    spec = _link(Spec, models.DO_NOTHING, "runs")
-    lane = _link(Lane, models.DO_NOTHING, "runs")  # none on a run that failed at the gate
+    spec = _link(Spec, models.DO_NOTHING, "runs", null=False)
+    lane = _link(Lane, models.DO_NOTHING, "runs", null=False)
     queue = _link(Queue, keep_history, "runs", name_field="queue_name")
     queue_name = models.TextField()
     user = _link(User, models.SET_NULL, "runs", name_field="user_name")
@@ -135,6 +135,9 @@ class Run(models.Model):
     due_at = models.DateTimeField()  # its business time, which passes down a chain
     wait_deadline = models.DateTimeField(null=True)
     job_timeout = models.IntegerField(null=True)
+    # From the submission, the job or its folders. Where there is none, the run takes that of the queue that it is in.
+    own_wait_timeout = models.IntegerField(null=True)
+    own_job_timeout = models.IntegerField(null=True)
     started_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
     stopped_by = models.TextField(default="")  # on a Processing run: it is stopping

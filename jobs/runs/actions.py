@@ -5,10 +5,12 @@ and that are in the right status. It returns how many runs it acted on.
 """
 
 from collections.abc import Collection, Iterator, Mapping
+from datetime import timedelta
 from typing import Any
 
 from django.contrib.auth.models import Group
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Value
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from agents.models import Agent
@@ -17,20 +19,22 @@ from core.actor import Actor
 from core.editing import check_text, reread
 from core.errors import Conflict, Forbidden, Invalid
 from core.lock import writing
-from core.models import Credential, Right
+from core.models import ConsoleSettings, Credential, Right
 from core.rights import require
 from jobs import variables
-from jobs.models import Job, Lane, Run, Share, Status
+from jobs.models import Job, JobType, Lane, Run, Share, Status
 from jobs.models.runs import FAILURES
 from jobs.runs import overlap, transitions
 from jobs.runs.access import actionable_runs, find_actionable, find_run
 from jobs.runs.follow_ups import end_waiting, follow_as_completed, follow_up
 from jobs.runs.frozen import LaneKey, lane_ids
 from jobs.runs.submitting import check_priority
+from jobs.runs.timeouts import job_timeout_in, wait_timeout_in
 from queues.models import Queue
 
 Which = int | QuerySet[Run]
 MAX_NOTE = 500
+CALLED_OFF = (Status.CANCELLED, Status.DELETED)
 
 
 def _select(actor: Actor, which: Which, act: str, *statuses: str) -> QuerySet[Run]:
@@ -96,7 +100,7 @@ def set_priority(actor: Actor, which: Which, priority: int) -> int:
 def _redirect(actor: Actor, action: str, runs: QuerySet[Run], after: dict[str, Any], **lane: Any) -> int:
     count = 0
     for batch in _audited(actor, action, runs, after):
-        old = Lane.objects.filter(pk__in={run.lane_id for run in batch if run.lane_id})
+        old = Lane.objects.filter(pk__in={run.lane_id for run in batch})
         keys = {each.pk: LaneKey.of(each)._replace(**lane) for each in old}
         ids = lane_ids(keys.values())
         for pk, key in keys.items():
@@ -117,7 +121,21 @@ def move_runs(actor: Actor, which: Which, queue: Queue) -> int:
         raise Invalid(f"{queue} routes runs only as they are submitted. Pick the queue itself.", "queue")
     require(actor, Right.SUBMIT, queue, "queue")
     _require_credentials(actor, runs.filter(lane__agent=None), "queue")
-    return _redirect(actor, "move", runs, {"queue_name": reread(queue).name}, queue_id=queue.pk)
+    queue = reread(queue)
+    _take_timeouts(runs, queue)
+    return _redirect(actor, "move", runs, {"queue_name": queue.name}, queue_id=queue.pk)
+
+
+def _take_timeouts(runs: QuerySet[Run], queue: Queue) -> None:
+    """The new queue's wait counts from the move, or a run that has waited long elsewhere would be lost by it."""
+    settings, deadline = ConsoleSettings.load(), None
+    if wait := wait_timeout_in(queue, settings):
+        deadline = Coalesce("not_before", Value(timezone.now())) + timedelta(seconds=wait)
+    for batch in sql.batches(list(runs.only("pk"))):
+        _rows(batch).filter(own_wait_timeout=None).update(wait_deadline=deadline)
+        for kind in JobType.values:
+            limit = job_timeout_in(queue, settings, kind)
+            _rows(batch).filter(own_job_timeout=None, type=kind).update(job_timeout=limit)
 
 
 @writing(runs_only=True)
@@ -162,7 +180,7 @@ def treat_as_completed(actor: Actor, run_id: int, note: str) -> Run:
     if run.treated_at:
         raise Conflict(f"Run {run.pk} is already treated as completed.")
     first = run.pk if run.attempt == 1 else run.upstream_id
-    if Run.objects.filter(upstream=first, attempt__gt=run.attempt).exists():
+    if Run.objects.filter(upstream=first, attempt__gt=run.attempt).exclude(status__in=CALLED_OFF).exists():
         raise Conflict(f"Run {run.pk} was retried. Act on its last attempt, or the chain could run twice.")
     run.treated_at, run.acknowledged = timezone.now(), True
     run.save(update_fields=["treated_at", "acknowledged"])

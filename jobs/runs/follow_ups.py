@@ -78,7 +78,7 @@ def _contained(run: Run) -> Iterator[list[Exception]]:
 
 
 def _next_after(run: Run, now: datetime, retry: bool) -> tuple[list[Submission], User | None]:
-    """The runs to make, and whose they are."""
+    """The runs to make, at most one of each job, and whose they are."""
     if run.status == Status.COMPLETED:
         return _successors(run, now), None
     frozen = thaw(run.spec)
@@ -89,16 +89,18 @@ def _next_after(run: Run, now: datetime, retry: bool) -> tuple[list[Submission],
 
 
 def _successors(run: Run, now: datetime) -> list[Submission]:
-    return _triggered(run, Trigger.When.SUCCESS) + (after.on_completed(run, now) if run.chain else [])
+    triggered = _triggered(run, Trigger.When.SUCCESS)
+    followers = after.on_completed(run, now) if run.chain else []
+    return triggered + [each for each in followers if all(each.job_id != other.job_id for other in triggered)]
 
 
 def _triggered(run: Run, outcome: Trigger.When) -> list[Submission]:
     # A run treated as completed has already fired its `any` triggers, when it failed.
     fitting = (outcome,) if run.treated_at else (outcome, Trigger.When.ANY)
+    targets = [job for when, job in thaw(run.spec).triggers if run.chain and when in fitting]
     return [
         Submission(job, variables=run.variables, origin=Origin.TRIGGER, due_at=run.due_at, upstream_id=run.pk)
-        for when, job in (thaw(run.spec).triggers if run.chain else ())
-        if when in fitting
+        for job in dict.fromkeys(targets)
     ]
 
 
@@ -108,17 +110,16 @@ def _retry(run: Run, frozen: Frozen, now: datetime) -> Submission:
     return Submission(
         run.job_id,
         queue_id=run.queue_id,
-        agent_id=run.lane.agent_id,
-        nested=run.lane.nested,
         priority=run.priority,
         variables=run.start_variables,
-        job_timeout=run.job_timeout,
+        wait_timeout=run.own_wait_timeout,
+        job_timeout=run.own_job_timeout,
         start_at=now + timedelta(seconds=delay),
         origin=Origin.RETRY,
         due_at=run.due_at,
         upstream_id=run.pk if run.attempt == 1 else run.upstream_id,
-        attempt=run.attempt + 1,
         chain=run.chain,
+        failed_attempt=run,
     )
 
 

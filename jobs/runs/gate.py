@@ -1,7 +1,7 @@
 """The gate that every new run passes, however it was asked for. It checks no right: see `jobs.runs.submitting`."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache
@@ -13,13 +13,12 @@ from core.models import ConsoleSettings, User
 from core.rights import lookup
 from jobs import variables
 from jobs.catalog.inheritance import Effective, resolve
-from jobs.models import JobType, Origin, Overlap, Run, Status
+from jobs.models import Origin, Overlap, Run, Status
 from jobs.runs import after, overlap, transitions
 from jobs.runs.frozen import LaneKey, lane_ids, spec_ids
 from jobs.runs.submission import Submission
+from jobs.runs.timeouts import job_timeout_in, wait_timeout_in
 from queues.models import Queue
-
-URL_TIMEOUT = 60
 
 
 @dataclass(frozen=True)
@@ -34,14 +33,15 @@ def definitions_of(submissions: Sequence[Submission]) -> dict[int, Effective]:
     return remembered(("job", *ids), lambda: resolve(ids)) if len(ids) == 1 else resolve(ids)
 
 
-def _queue(pk: int | None) -> Queue:
-    return remembered(("queue", pk), lambda: Queue.objects.get(pk=pk) if pk else Queue.default())
+def _remembered_queue(pk: int | None) -> Queue:
+    return remembered(("queue", pk), lambda: Queue.or_default(pk))
 
 
 class Router:
     """Finds each run's queue. It remembers queues, so it lives for one transaction."""
 
-    def __init__(self, jobs: dict[int, Effective]) -> None:
+    def __init__(self, jobs: dict[int, Effective], read: Callable[[int | None], Queue] = _remembered_queue) -> None:
+        self._read = read
         self._expected = {job.queue_id for job in jobs.values() if job.queue_id}
         self._queues: dict[int | None, Queue] = {}
         self._by_name = cache(lambda name: lookup(SCHEDULER, Queue, name))
@@ -50,7 +50,7 @@ class Router:
         if not self._queues and len(self._expected) > 1:
             self._queues.update(Queue.objects.in_bulk(self._expected))
         if pk not in self._queues:
-            self._queues[pk] = _queue(pk)
+            self._queues[pk] = self._read(pk)
         return self._queues[pk]
 
     def route(self, job: Effective, submission: Submission) -> tuple[Queue, str]:
@@ -88,7 +88,6 @@ def admit(
         queue, refusal = router.route(job, submission)
         run = _new_run(job, submission, queue, settings, now)
         run.user_id, run.user_name = (user.pk, user.username) if user else (None, SCHEDULER.name)
-        run.spec_id = specs[submission.job_id]
         run.awaiting = submission.origin == Origin.SCHEDULE and submission.job_id in unmet
         # A run for later cannot know what it will overlap, and a retry is owed. They wait their turn instead.
         if job.overlap == Overlap.SKIP and not (run.held or run.not_before or submission.origin == Origin.RETRY):
@@ -99,11 +98,12 @@ def admit(
         answers.append(run)
         if refusal:
             refused.append((run, refusal))
+        if failed := submission.failed_attempt:
+            # Source that was changed meanwhile may not be allowed where someone sent the failed attempt.
+            run.spec_id, run.lane_id, run.attempt = failed.spec_id, failed.lane_id, failed.attempt + 1
         else:
-            needs = tuple(sorted(job.needs.items()))
-            lanes.append(
-                (run, LaneKey(queue.pk, submission.agent_id or job.agent_id, run.type, needs, submission.nested))
-            )
+            run.spec_id, needs = specs[submission.job_id], tuple(sorted(job.needs.items()))
+            lanes.append((run, LaneKey(queue.pk, job.agent_id, run.type, needs, submission.nested)))
     ids = lane_ids(key for _, key in lanes)
     for run, key in lanes:
         run.lane_id = ids[key]
@@ -114,8 +114,9 @@ def admit(
 
 
 def _new_run(job: Effective, given: Submission, queue: Queue, settings: ConsoleSettings, now: datetime) -> Run:
-    wait = given.wait_timeout or job.wait_timeout or queue.wait_timeout or settings.wait_timeout
-    limit = given.job_timeout or job.job_timeout or queue.job_timeout or settings.job_timeout
+    job_type = (given.failed_attempt or job.target).type
+    own_wait, own_limit = given.wait_timeout or job.wait_timeout, given.job_timeout or job.job_timeout
+    wait = own_wait or wait_timeout_in(queue, settings)
     not_before = given.start_at if given.start_at and given.start_at > now else None
     exclusive = job.overlap != Overlap.ALLOW
     return Run(
@@ -123,7 +124,7 @@ def _new_run(job: Effective, given: Submission, queue: Queue, settings: ConsoleS
         priority=job.priority if given.priority is None else given.priority,
         job_id=job.job.pk,
         job_path=job.job.path,
-        type=job.target.type,
+        type=job_type,
         queue_id=queue.pk,
         queue_name=queue.name,
         held=given.held,
@@ -134,12 +135,13 @@ def _new_run(job: Effective, given: Submission, queue: Queue, settings: ConsoleS
         added_at=now,
         due_at=given.due_at or given.start_at or now,
         wait_deadline=(not_before or now) + timedelta(seconds=wait) if wait else None,
-        job_timeout=limit or (URL_TIMEOUT if job.target.type == JobType.URL else None),
+        job_timeout=own_limit or job_timeout_in(queue, settings, job_type),
+        own_wait_timeout=own_wait,
+        own_job_timeout=own_limit,
         start_variables=dict(given.variables),
         variables=variables.merge(job.variables, given.variables, job.set_variables),
         origin=given.origin.value,
         upstream_id=given.upstream_id,
-        attempt=given.attempt,
         chain=given.chain,
         idempotency_key=given.idempotency_key,
     )

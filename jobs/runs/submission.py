@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from jobs.models import Origin
+from jobs.models import Origin, Run
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +23,6 @@ class Submission:
     origin: Origin = Origin.SUBMISSION
     due_at: datetime | None = None  # by default `start_at`, or now
     upstream_id: int | None = None
-    attempt: int = 1
     chain: bool = True
-    agent_id: int | None = None
+    failed_attempt: Run | None = None  # of a retry
     nested: bool = False

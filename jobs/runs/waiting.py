@@ -82,9 +82,9 @@ class Wording:
 
     def _seen(self, model: type[S], ids: Iterable[int]) -> dict[int, S]:
         seen = {obj.pk: obj for obj in model.objects.restrict(self.actor).filter(pk__in=set(ids))}
-        rights = rights_on(self.actor, model, seen.values(), Right.INQUIRE)  # type: ignore[type-var]
+        rights = rights_on(self.actor, model, seen.values(), Right.INQUIRE)
         self.inquired.update(obj for pk, obj in seen.items() if rights[pk])
-        return seen  # type: ignore[return-value]
+        return seen
 
     @cached_property
     def queues(self) -> dict[int, Queue]:
@@ -99,15 +99,15 @@ class Wording:
         return self._seen(Agent, chain.from_iterable(map(_candidates, self.lanes.values())))
 
     @cached_property
-    def outstanding(self) -> dict[int, list[Job]]:
-        ids = after.missing({run.job_id for run in self.runs if run.awaiting}, self.outlook.now)
+    def outstanding(self) -> dict[int | None, list[Job]]:
+        ids = after.missing({run.job_id for run in self.runs if run.awaiting and run.job_id}, self.outlook.now)
         seen = self._seen(Job, chain.from_iterable(ids.values()))
         return {job: [seen[pk] for pk in sorted(upstream) if pk in seen] for job, upstream in ids.items()}
 
     @cached_property
-    def ahead(self) -> dict[int, list[int]]:
+    def ahead(self) -> dict[int | None, list[int]]:
         """By job: its Processing runs, or else the run whose turn it is."""
-        found = defaultdict(list)
+        found: dict[int | None, list[int]] = defaultdict(list)
         for running in self.outlook.running.values():
             found[running.job_id].append(running.id)
         idle = {run.job_id for run in self.runs if run.behind} - found.keys()

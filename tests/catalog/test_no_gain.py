@@ -191,3 +191,29 @@ def test_change_alone_cannot_make_a_job_run(world, team):
     for making in ({"schedules": [{"cron": "* * * * *"}]}, {"retry_count": 5}, {"held": False}):
         with pytest.raises(Forbidden):
             save_job(world.fresh(editor), job, making)
+
+
+def test_submit_on_every_agent_does_not_reach_the_consoles_own_account(world, team):
+    wide = world.user("wide", "submit_agent", "submit_queue", "add_job")
+    with pytest.raises(Forbidden, match="own ACL"):
+        save_job(wide, None, {"path": "/Mine", "source": "mine"})
+    world.grant(wide, Agent.local(), "submit")
+    assert save_job(world.fresh(wide), None, {"path": "/Mine", "source": "mine"}).trusted
+
+
+def test_a_retry_does_not_take_new_source_to_where_an_operator_sent_the_old(world, team):
+    job = team.job(retry_count=1)
+    run = world.submit(job, queue=team.prod_queue)
+    world.dispatch()
+    save_job(team.olga, job, {"source": "changed"})
+    world.finish(run, "failed")
+    assert [start.source for start in world.agents[team.prod.pk].told(protocol.Start)] == ["mine", "mine"]
+
+
+def test_an_agent_cannot_be_added_to_catch_the_retry_of_a_run_with_a_secret(world, team):
+    world.submit(world.job("/Pay", execute_as=team.secret, retry_count=1), queue=team.prod_queue)
+    world.dispatch()
+    world.grant(team.user, team.agent, "submit")
+    world.grant(team.user, team.prod_queue, "change")
+    with pytest.raises(Forbidden, match="credential"):
+        save_queue(team.olga, team.prod_queue, {"agents": [team.agent]})

@@ -153,3 +153,25 @@ def test_a_url_job_gets_variables_only_percent_encoded_and_only_in_its_address(w
     assert (request.url, request.body) == ("http://127.0.0.1:9/%2E%2E?q=a%26b%3D%2F%C3%BC", "${q}")
     unset = start(world, job)
     assert "${dir}" in Run.objects.get(pk=unset.pk, status="Failed").reason
+
+
+def test_one_completion_makes_one_run_of_a_job_however_many_links_lead_there(world):
+    then = world.job("/Then")
+    first = world.job("/First", triggers=[{"when": when, "run": then} for when in ("success", "any")])
+    save_job(world.admin, then, {"after": [first]})
+    run = world.submit(first)
+    world.dispatch()
+    world.finish(run)
+    assert then.runs.count() == 1
+
+
+def test_a_failure_can_be_treated_as_completed_once_its_retry_is_deleted(world):
+    then = world.job("/Then")
+    run = world.submit(world.job("/First", retry_count=1, retry_delay=600, triggers=[{"run": then}]))
+    world.dispatch()
+    world.finish(run, "failed")
+    with pytest.raises(Conflict, match="retried"):
+        actions.treat_as_completed(world.admin, run.pk, "Loaded by hand.")
+    actions.delete_runs(world.admin, Run.objects.get(attempt=2).pk)
+    actions.treat_as_completed(world.admin, run.pk, "Loaded by hand.")
+    assert then.runs.count() == 1

@@ -1,5 +1,6 @@
 from datetime import timedelta
 
+import pytest
 from django.contrib.sessions.models import Session
 
 from jobs import retention
@@ -17,6 +18,13 @@ def finished(world, job, **options):
     return world.finish(run)
 
 
+@pytest.fixture
+def steady_clock(monkeypatch):
+    """As if retention had run every ten minutes between the test's calls."""
+    monkeypatch.setattr(retention, "MAX_STEP", timedelta(days=1000))
+
+
+@pytest.mark.usefixtures("steady_clock")
 def test_output_goes_after_90_days_and_runs_after_400_but_never_while_unfinished(world, clock, monkeypatch):
     monkeypatch.setattr(retention, "ROWS_AT_ONCE", 2)
     job = world.job("/Job")
@@ -56,3 +64,14 @@ def test_expired_sessions_go(world, clock):
         Session.objects.create(session_key=key, expire_date=world.now + timedelta(days=days))
     retention.prune(world.now)
     assert Session.objects.get().pk == "live"
+
+
+def test_a_clock_that_jumps_years_ahead_wipes_nothing_and_one_that_jumps_back_stalls_nothing(world, clock):
+    run = finished(world, world.job("/Job"))
+    nearly = world.now + timedelta(days=90, hours=-3)
+    for now in (nearly, *[nearly + timedelta(days=3650)] * 2, nearly - timedelta(days=3650), nearly):
+        retention.prune(now)
+    assert output.size(run.pk) == 3
+    for _ in range(2):
+        retention.prune(nearly + timedelta(hours=4))
+    assert (output.size(run.pk), Run.objects.get()) == (0, run)
