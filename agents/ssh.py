@@ -55,6 +55,8 @@ async def run(login: Login, command: str, stdin: str) -> None:
         raise Failure(f"{place} did not start the agent within {TIMEOUT_SECONDS} s.") from None
     except (socket.gaierror, UnicodeError):
         raise Failure(f'The host name "{login.host}" was not found.') from None
+    except ValueError as error:  # such as an account name that SSH does not allow
+        raise Failure(f"SSH to {place} failed: {_plain(str(error))}") from None
     except OSError as error:
         raise Failure(f"Cannot reach {place}: {os.strerror(error.errno) if error.errno else error}.") from None
     if process.returncode != 0:

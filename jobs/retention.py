@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.contrib.sessions.models import Session
-from django.db.models import Exists, F, Max, OuterRef, QuerySet
+from django.db.models import Exists, F, Max, Min, OuterRef, QuerySet
 
 from core import sql
 from core.lock import dispatch_lock, writing
@@ -25,10 +25,12 @@ MAX_STEP = timedelta(hours=1)  # it is called every ten minutes, so it catches u
 
 
 def prune(now: datetime) -> None:
-    settings, reached = ConsoleSettings.load(), _follow_clock(now)
+    settings, last_time = ConsoleSettings.load(), Sweep.objects.first()
+    reached = _follow_clock(now)
     history_from = reached - timedelta(days=settings.history_days)
-    _prune_output(max(history_from, reached - timedelta(days=settings.output_days)))
-    if _delete(Run.objects.filter(finished_at__lt=history_from)):
+    _prune_output(max(history_from, reached - timedelta(days=settings.output_days)), now)
+    _delete(Run.objects.filter(finished_at__lt=history_from))
+    if not last_time or last_time.reached.date() < reached.date():  # once a day, as these read all of history
         _prune_unused(Spec, "spec", now)
         _prune_unused(Lane, "lane", now)
     _delete(Skip.objects.filter(last_at__lt=history_from))
@@ -58,18 +60,20 @@ def _briefly() -> Iterator[None]:
     time.sleep(time.monotonic() - began)
 
 
-def _delete(rows: QuerySet[Any]) -> int:
-    count = 0
+def _delete(rows: QuerySet[Any]) -> None:
     while found := list(rows.values_list("pk", flat=True)[:FOUND_AT_ONCE]):
         for batch in sql.batches(found, ROWS_AT_ONCE):
             with _briefly():
                 rows.model.objects.filter(pk__in=batch).only("pk").delete()
-        count += len(found)
-    return count
 
 
-def _prune_output(before: datetime) -> None:
+def _prune_output(before: datetime, now: datetime) -> None:
     runs = Run.objects.filter(Exists(OutputChunk.objects.filter(run=OuterRef("pk"))), finished_at__lt=before)
+    # Most of history lost its output long ago: begin at the first run that has some.
+    if not (first := OutputChunk.objects.aggregate(first=Min("run"))["first"]):
+        return
+    if since := Run.objects.filter(pk=first, added_at__lte=now).values_list("added_at", flat=True).first():
+        runs = runs.filter(finished_at__gte=since)
     while found := list(runs.values_list("pk", flat=True)[:FOUND_AT_ONCE]):
         for run_ids in sql.batches(found, ROWS_AT_ONCE):
             for batch in _chunk_batches(run_ids):

@@ -44,6 +44,9 @@ def _service(url: str) -> Any:
     if service is None:
         examples = "mailtos://user:password@example.com?to=ops@example.com, or jsons://example.com/hook for a webhook"
         raise Invalid(f"This is not the URL of a service that takes alerts. Give one such as {examples}.", "url")
+    if service.overflow_mode == apprise.OverflowMode.UPSTREAM:
+        # A service would refuse a message that is too long for ever, and every later alert would wait behind it.
+        service.overflow_mode = apprise.OverflowMode.TRUNCATE
     return service
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from django.db.models import QuerySet
 
 from core import sql
-from jobs.models import Calendar, Job, Schedule
+from jobs.models import Calendar, Schedule
 from jobs.scheduling.cleaning import KEYS
 from jobs.scheduling.times import Timing
 from jobs.scheduling.workdays import Workdays
@@ -45,13 +45,12 @@ def settle(rows: Iterable[tuple[datetime, datetime | None, int]]) -> None:
     sql.execute_many("UPDATE jobs_schedule SET settled_at = %s, next_at = %s WHERE id = %s", values)
 
 
-def upcoming(
-    now: datetime, until: datetime, limit: int = 5000, jobs: QuerySet[Job] | None = None
-) -> list[tuple[datetime, int]]:
+def upcoming(now: datetime, until: datetime, limit: int) -> list[tuple[datetime, int]]:
     """The first `limit` (due time, job id) pairs up to `until`, in the order of submission. Held jobs have none."""
     schedules = Schedule.objects.filter(next_at__lte=until, job__held=False)
-    if jobs is not None:
-        schedules = schedules.filter(job__in=jobs)
+    firsts = schedules.filter(next_at__gt=now).order_by("next_at").values_list("next_at", "job").distinct()
+    for enough, _ in firsts[limit - 1 : limit]:  # no schedule that begins later can be among the first
+        schedules = schedules.filter(next_at__lte=enough)
     keys = dict(schedules.values_list("job", "job__key"))
     alike: dict[tuple[Timing, datetime], list[int]] = {}
     for each in read(schedules):

@@ -20,15 +20,14 @@ def public_holidays(region: str, year: int) -> frozenset[date]:
 
 
 def regions(country: str) -> list[str]:
-    """The country's code and those of its parts, such as GB-ENG. Empty if its holidays are not known."""
+    """The country's code and those of its parts, such as GB-ENG, or an exchange's. Empty if it is not known."""
     import holidays
+    from holidays.registry import EntityLoader
 
-    if not (country.isalpha() and len(country) in (2, 3)):  # the library would take any of its own names for one
+    # `country_holidays` takes any name in its module for a country, and `list_supported_countries` imports them all.
+    if country not in (*EntityLoader.get_country_codes(), *EntityLoader.get_financial_codes()):
         return []
-    try:
-        return [country, *(f"{country}-{part}" for part in holidays.country_holidays(country).subdivisions)]
-    except NotImplementedError:
-        return []
+    return [country, *(f"{country}-{part}" for part in holidays.country_holidays(country).subdivisions)]
 
 
 @dataclass(frozen=True)

@@ -93,6 +93,13 @@ def test_a_flood_collapses_and_hides_no_deadline(world, hook):
     assert all(len(each["message"]) < 2000 for each in hook.received)
 
 
+def test_a_message_is_cut_to_what_its_service_takes(world, hook, monkeypatch):
+    monkeypatch.setattr("apprise.plugins.custom_json.NotifyJSON.body_maxlen", 300)
+    post(destination(world, hook.url), "/Job failed", body="Why. " * 200)
+    send()
+    assert 200 < len(hook.received[0]["message"]) <= 300
+
+
 def test_alerts_wait_for_a_url_and_one_bad_destination_holds_up_no_other(world, hook):
     dead, bare = destination(world, f"json://127.0.0.1:{free_port()}/", "dead"), destination(world, "", "bare")
     for to in (dead, bare):

@@ -1,7 +1,12 @@
+import asyncio
+import socket
 from collections import Counter
+from unittest.mock import Mock
 
+import asyncssh
 import pytest
 
+from agents import ssh
 from agents.editing import issue_agent_token, set_drained
 from core.errors import Conflict
 from jobs.dispatch.dispatcher import Dispatcher
@@ -147,3 +152,23 @@ def test_a_run_placed_or_stopped_by_another_process_reaches_the_agent_through_it
 def test_a_start_that_crossed_an_agents_leaving_goes_back_to_added(world, etl, run):
     etl.say(protocol.Leaving(), protocol.Inventory([]))
     assert world.statuses(run) == ["Added"]
+
+
+def test_runs_go_to_the_others_while_an_agent_is_away_and_it_gets_the_next_on_return(world, etl):
+    other = world.agent("other")
+    job = world.job("/J", queue=world.queue("Q", agents=[etl.agent, other.agent]))
+    etl.disconnect()
+    for _ in range(2):
+        world.submit(job)
+    world.dispatch()
+    etl.connect()
+    world.submit(job)
+    world.dispatch()
+    assert [run.agent_name for run in world.processing()] == ["other", "other", "etl"]
+
+
+def test_a_wake_says_why_it_failed_when_the_consoles_account_has_no_name(monkeypatch):
+    monkeypatch.setattr("getpass.getuser", Mock(side_effect=KeyError))
+    host_key = asyncssh.generate_private_key("ssh-ed25519").export_public_key().decode()
+    with socket.create_server(("127.0.0.1", 0)) as host, pytest.raises(ssh.Failure, match="local username"):
+        asyncio.run(ssh.run(ssh.Login(*host.getsockname(), host_key, "batch", "password"), "true", ""))

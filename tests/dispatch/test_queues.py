@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from core.console import save_settings
-from core.errors import Conflict
+from core.errors import Conflict, Invalid
 from jobs.catalog.jobs import save_job, set_job_held
 from jobs.catalog.queues import save_queue
 from jobs.models import Run
@@ -159,6 +159,12 @@ def test_a_stop_with_a_time_ends_by_itself(world):
     world.tick(until)
     queue.refresh_from_db()
     assert (world.statuses(run), queue.stop_note, queue.stopped_until) == (["Processing"], "", None)
+
+
+@pytest.mark.parametrize("year", [2000, 9999])
+def test_a_stop_cannot_end_in_the_past_or_at_a_time_that_no_page_could_show(world, year):
+    with pytest.raises(Invalid):
+        stop_queue(world.admin, world.queue("Q"), until=timezone.now().replace(year=year, day=1))
 
 
 def test_a_waiting_runs_priority_queue_and_agent_can_be_changed(world):

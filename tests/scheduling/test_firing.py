@@ -1,5 +1,5 @@
 import threading
-from datetime import timedelta
+from datetime import date, timedelta
 
 import pytest
 from django.db import connection
@@ -10,12 +10,13 @@ from jobs.alerts.editing import save_destination
 from jobs.built_ins import create_built_ins
 from jobs.catalog.jobs import save_job, set_job_held
 from jobs.catalog.queues import save_queue
-from jobs.models import Alert, Job, Run, Schedule, Skip
+from jobs.models import Alert, Run, Schedule, Skip
 from jobs.runs.actions import set_runs_held
 from jobs.scheduling import firing
 from jobs.scheduling.editing import delete_calendar, save_calendar
 from jobs.scheduling.skips import record_skip
 from jobs.scheduling.stored import upcoming
+from jobs.scheduling.workdays import Workdays
 from queues.models import Queue
 from tests.support.clock import Clock, utc
 from tests.support.world import World
@@ -215,6 +216,7 @@ def test_editing_a_calendar_moves_its_schedules_but_not_into_the_past(world, clo
     [
         ({"holidays": "GB-XYZ"}, "holidays"),
         ({"holidays": "utils"}, "holidays"),
+        ({"holidays": "MON"}, "holidays"),
         ({"weekdays": ["monkey"]}, "weekdays"),
         ({"weekdays": []}, "weekdays"),
         ({"exclude": "2027-01-18"}, "exclude"),
@@ -226,6 +228,12 @@ def test_a_bad_calendar_is_refused(world, changes, field):
     with pytest.raises(Invalid) as refusal:
         save_calendar(world.admin, None, {"name": "Bad", **changes})
     assert refusal.value.field == field
+
+
+def test_a_calendar_can_follow_an_exchange(world):
+    calendar = save_calendar(world.admin, None, {"name": "Trading", "holidays": "nyse"})
+    good_friday, columbus_day = date(2027, 3, 26), date(2027, 10, 11)
+    assert [day in Workdays.of(calendar) for day in (good_friday, columbus_day)] == [False, True]
 
 
 def test_a_calendar_needs_its_rights(world):
@@ -245,7 +253,7 @@ def test_upcoming_times_come_in_the_order_of_submission(world, clock):
     a = world.job("/A", schedules=[{"cron": "0 2 * * *"}])
     world.job("/Held", held=True, schedules=[HOURLY])
     until = world.now + timedelta(hours=3)
-    found = [(time.hour, job) for time, job in upcoming(world.now, until)]
+    found = [(time.hour, job) for time, job in upcoming(world.now, until, 100)]
     assert found == [(1, b.pk), (2, a.pk), (2, b.pk), (3, b.pk)]
-    assert len(upcoming(world.now, until, limit=2)) == 2
-    assert upcoming(world.now, until, jobs=Job.objects.filter(path="/A")) == [(utc("2027-01-04 02:00"), a.pk)]
+    for limit in (1, 2, 3):
+        assert [(time.hour, job) for time, job in upcoming(world.now, until, limit)] == found[:limit]
