@@ -59,9 +59,8 @@ def main(folder):
         print(f"serve to healthy: {seconds(console.start):.1f} s")
         time_pages(console)
         with fresh_console() as empty:
-            print(
-                f"drain, as a share of an empty console's: {median(drain(console) / drain(empty) for _ in range(5)):.2f}"
-            )
+            share = median(drain(console) / drain(empty) for _ in range(5))
+        print(f"drain, as a share of an empty console's: {share:.2f}")
 
 
 if __name__ == "__main__":

@@ -70,7 +70,8 @@ def _run(
         try:
             journal = stack.enter_context(_claim(data, patience=EXIT_SECONDS if release else 0))
         except filelock.Timeout:
-            return _complain(f"Another agent is already running in {data}.", ALREADY_RUNNING)
+            advice = "A second one needs a directory of its own: give it --data."
+            return _complain(f"Another agent is already running in {data}. {advice}", ALREADY_RUNNING)
         except (OSError, sqlite3.Error) as error:
             return _complain(f"Cannot use the data directory {data}: {getattr(error, 'strerror', error)}.")
         agent = Agent(

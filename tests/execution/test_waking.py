@@ -4,6 +4,7 @@ import os
 import shlex
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import asyncssh
@@ -152,5 +153,6 @@ def test_a_secret_that_is_no_key_is_used_as_the_password():
             login = ssh.Login("127.0.0.1", server.get_port(), public(host_key), "batch", "open sesame")
             await ssh.run(login, "start", stdin="token\n")
 
-    asyncio.run(sign_in())
+    with ThreadPoolExecutor() as pool:  # after a browser test, this thread has Playwright's event loop
+        pool.submit(asyncio.run, sign_in()).result()
     assert received == [("start", "token\n")]

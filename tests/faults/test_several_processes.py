@@ -66,8 +66,13 @@ def test_a_process_that_freezes_with_the_lock_loses_it(cluster):
     with psycopg.connect(cluster.parts["postgres"].url, autocommit=True) as database:
         # Queue the process behind this lock, freeze it there, and let it have the lock while it is frozen.
         database.execute("SELECT pg_advisory_lock(%s)", [ADVISORY_KEY])
-        waiting = "SELECT COUNT(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"
-        wait_for(lambda: database.execute(waiting).fetchone()[0] >= 5, "every process to wait for the lock")
+        waiting = "SELECT client_port FROM pg_stat_activity WHERE wait_event = 'advisory'"
+
+        def queued():
+            ports = {each.laddr.port for each in cluster.processes(name)[0].net_connections()}
+            return ports & {port for (port,) in database.execute(waiting)}
+
+        wait_for(queued, "the process to wait for the lock")
         cluster.signal(name, signal.SIGSTOP)
         database.execute("SELECT pg_advisory_unlock(%s)", [ADVISORY_KEY])
         frozen = f"{holding} AND state = 'idle in transaction' AND now() - state_change > '1s'"

@@ -118,7 +118,7 @@ def test_local_outlives_its_console_only_while_jobs_run_and_its_next_life_tells_
     mock.pids(key)
     mock.close()
     second = launch(local=True)
-    assert second.exit_code() == 3 and second.log == f"Another agent is already running in {local.data}.\n"
+    assert second.exit_code() == 3 and second.log.startswith(f"Another agent is already running in {local.data}. ")
 
     with contextlib.closing(MockConsole()) as adopter:
         (local.data / "console.json").write_text(json.dumps({"url": adopter.url, "token": "new", "engines": 2}))

@@ -31,6 +31,7 @@ def test_the_wheel_serves_the_demo_with_its_pages_and_styles(tmp_path, monkeypat
     # A .pth file is not read for further .pth files, so the checkout's editable install stays out of sight.
     (packages / "dependencies.pth").write_text("\n".join(site.getsitepackages()))
     monkeypatch.setattr("tests.support.console.COMMAND", [str(environment / "bin/queueconsole")])
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     where = subprocess.check_output([python, "-P", "-c", "import jobs; print(jobs.__file__)"], text=True)
     assert where.startswith(str(packages))
 
