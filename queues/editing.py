@@ -1,13 +1,12 @@
 """Use cases for queues. Saving one also concerns its jobs, so `jobs.catalog.queues.save_queue` completes it."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from django.utils import timezone
 
 from core import audit
 from core.acl import acl_of, insert_aces
 from core.actor import SCHEDULER, Actor
-from core.durations import MAX_SECONDS
 from core.editing import Changes, Edit, check_text, clean_column, edit_named, many, note_action, remove, reread
 from core.errors import Conflict, Invalid
 from core.lock import writing
@@ -66,8 +65,8 @@ def stop_queue(actor: Actor, queue: Queue, note: str = "", until: datetime | Non
         raise Conflict(f"{queue} only routes runs. Stop the queues that it routes them to.")
     if until and until <= timezone.now():
         raise Invalid("The time to start again has passed.", "until")
-    if until and until > timezone.now() + timedelta(seconds=MAX_SECONDS):
-        raise Invalid("Give a time within 10 years, or none.", "until")
+    if until and until.year >= 3000:  # near the end of 9999, showing it in another zone would overflow
+        raise Invalid("That time is out of range.", "until")
     check_text(note, "note")
     queue = reread(queue)
     note = clean_column(queue, "stop_note", note.strip())

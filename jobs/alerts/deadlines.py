@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import cache
 from graphlib import TopologicalSorter
 from itertools import takewhile
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from jobs.models import After, AlertRule, Ancestry, Deadline, Job, Schedule, Sta
 from jobs.runs import after
 from jobs.runs.recent import newest
 from jobs.scheduling import cron, stored
+from jobs.scheduling.times import Timing
 
 # After an outage, older deadlines are not judged. One further ahead than this was set by a wrong clock.
 REACH = timedelta(days=3)
@@ -38,7 +40,17 @@ class Day(NamedTuple):
 class Attempt(NamedTuple):
     id: int
     status: str
-    in_time: bool
+    ended: datetime | None  # or when it was treated as completed
+    completed: bool
+
+    def completed_by(self, time: datetime) -> bool:
+        return self.completed and self.ended is not None and self.ended <= time
+
+
+class Expectations(NamedTuple):
+    expected: set[int]  # jobs that should have run on the day
+    timetabled: set[int]  # jobs that have a schedule, or follow one
+    since: dict[int, datetime]  # by job: the day's first scheduled time that leads to it
 
 
 def daily(deadline: Deadline, after: datetime) -> Iterator[datetime]:
@@ -74,8 +86,10 @@ def _post(late: list[tuple[int, Message]], now: datetime) -> None:
 def _late(deadlines: list[Deadline], day: Day) -> list[tuple[Deadline, int, Message]]:
     governed = _governed(deadlines)
     attempts = _attempts(governed, day)
-    unfinished = {job for job in governed if not any(each.in_time for each in attempts[job])}
-    expected, timetabled = _expected(unfinished, day)
+    expected, timetabled, since = _expectations(set(governed), day)
+    for job, time in since.items():  # a trial by hand at noon says nothing of the night's run
+        attempts[job] = [each for each in attempts[job] if not each.ended or each.ended >= time]
+    unfinished = [job for job in governed if not any(each.completed_by(day.end) for each in attempts[job])]
     # With no schedule to go by, a job's own deadline holds every day; a folder's would nag about every manual job.
     late = [job for job in unfinished if job in expected or (job not in timetabled and governed[job].job_id)]
     jobs = sorted(Job.objects.only("path", "key", "held").in_bulk(late).values(), key=lambda job: job.key)
@@ -100,13 +114,15 @@ def _attempts(job_ids: Collection[int], day: Day) -> defaultdict[int, list[Attem
     runs = newest(job_ids, Status.values, LOOK_BACK, "id", "status", "due_at", "finished_at", "treated_at")
     for job, pk, status, due, finished, treated in runs:
         if day.start <= sql.aware(due) < day.end:
-            done = finished if status == Status.COMPLETED else treated
-            found[job].append(Attempt(pk, status, bool(done) and sql.aware(done) <= day.end))
+            ended = treated or finished
+            found[job].append(
+                Attempt(pk, status, ended and sql.aware(ended), status == Status.COMPLETED or bool(treated))
+            )
     return found
 
 
-def _expected(job_ids: set[int], day: Day) -> tuple[set[int], set[int]]:
-    """Of these jobs and all that lead to them: those that should have run on the day, and those led by a schedule."""
+def _expectations(job_ids: set[int], day: Day) -> Expectations:
+    """Of these jobs, and of all that lead to them."""
     triggered_by, follows = defaultdict(set), defaultdict(set)
     for first, then in Trigger.objects.exclude(when=Trigger.When.FAILURE).values_list("job", "target"):
         triggered_by[then].add(first)
@@ -119,13 +135,8 @@ def _expected(job_ids: set[int], day: Day) -> tuple[set[int], set[int]]:
         leads[job] = triggered_by[job] | follows[job]
         pending |= leads[job] - leads.keys()
 
-    scheduled, expected = set(), set(_attempts(leads, day))
-    for batch in sql.batches(leads):
-        for each in stored.read(Schedule.objects.filter(job__in=batch)):
-            scheduled.add(each.job_id)
-            with suppress(Exception):  # a broken schedule has its own alert
-                if each.timing.between(max(day.start - INSTANT, each.since), day.end - INSTANT, 1):
-                    expected.add(each.job_id)
+    scheduled, since = _first_times(leads, day)
+    expected = since.keys() | _attempts(leads, day).keys()
     waits_for = after.missing([job for job in leads if follows[job] and job not in scheduled], day.end)
     timetabled = set(scheduled)
     for job in TopologicalSorter(leads).static_order():
@@ -133,9 +144,24 @@ def _expected(job_ids: set[int], day: Day) -> tuple[set[int], set[int]]:
         its_turn = job not in scheduled and follows[job] & expected and waits_for.get(job, set()) <= expected
         if its_turn or triggered_by[job] & expected:
             expected.add(job)
+            if times := [since[each] for each in (job, *leads[job]) if each in since]:
+                since[job] = min(times)
         if leads[job] & timetabled:
             timetabled.add(job)
-    return expected, timetabled
+    return Expectations(expected, timetabled, since)
+
+
+def _first_times(job_ids: Collection[int], day: Day) -> tuple[set[int], dict[int, datetime]]:
+    """The jobs that have a schedule, and the first due time of those that had one on the day."""
+    scheduled, first, next_time = set(), dict[int, datetime](), cache(Timing.next)
+    for batch in sql.batches(job_ids):
+        for each in stored.read(Schedule.objects.filter(job__in=batch)):
+            scheduled.add(each.job_id)
+            with suppress(Exception):  # a broken schedule has its own alert
+                due = next_time(each.timing, max(day.start - INSTANT, each.since))
+                if due and due < first.get(each.job_id, day.end):
+                    first[each.job_id] = due
+    return scheduled, first
 
 
 def _message(job: Job, deadline: Deadline, attempts: list[Attempt]) -> Message:

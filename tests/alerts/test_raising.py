@@ -155,3 +155,15 @@ def test_bad_rules_and_deadlines_are_refused_with_their_place(world, tell):
         with pytest.raises(Invalid) as refusal:
             save_job(world.admin, job, changes)
         assert refusal.value.field == field
+
+
+def test_a_run_by_hand_before_the_scheduled_time_does_not_stand_in_for_the_night(world, clock, tell):
+    last = world.job("/Last", deadline=SIX, alerts=tell("deadline"))
+    world.job("/First", schedules=NIGHTLY, triggers=then(last))
+    clock.tick("12:00")
+    world.submit(last)
+    world.dispatch()
+    world.finish(*world.processing())
+    clock.tick("22:00", "2027-01-05 06:00")
+    assert raised() == ["/Last missed its deadline"]
+    assert "It has no run yet." in Alert.objects.get().body
