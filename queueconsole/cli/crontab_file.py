@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
-from zoneinfo import ZoneInfo
+from zoneinfo import available_timezones
 
 from core.names import fold
 from queueconsole.cli.cron_commands import job_name, job_source, split_input
@@ -23,12 +24,12 @@ ACCOUNT = re.compile(r"\w[\w.@-]{0,99}\$?", re.ASCII)
 DEFAULT_PATH = {None: "/usr/bin:/bin", "debian": "/usr/bin:/bin", "cronie": "/usr/bin:/bin:/usr/sbin:/sbin"}
 
 
+_time_zones = cache(available_timezones)
+
+
 def is_time_zone(name: str) -> bool:
-    try:
-        ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        return False
-    return True
+    """Not every file that `ZoneInfo` loads is one: `localtime` would mean another zone on the console's machine."""
+    return name in _time_zones() and name != "localtime"
 
 
 @dataclass

@@ -15,7 +15,7 @@ from queueconsole.cli.parameters import json_option
 from queueconsole.cli.textfile import located
 
 TIMEOUT_SECONDS = 600  # a large file is one long transaction
-MAX_ERRORS = 20
+MAX_LISTED = 20
 
 
 @click.command()
@@ -37,10 +37,7 @@ def apply(file: Path, dry_run: bool, as_json: bool) -> None:
             for place, messages in refusal.errors.items()
             for message in messages
         )
-        lines = [located(file, *error) for error in errors[:MAX_ERRORS]]
-        if len(errors) > MAX_ERRORS:
-            lines.append(f"And {len(errors) - MAX_ERRORS} more.")
-        raise Failure(*lines or [refusal.message]) from refusal
+        raise Failure(*_in_two_lines(file, errors) or [refusal.message]) from refusal
     if as_json:
         print_json(changes)
         return
@@ -51,6 +48,14 @@ def apply(file: Path, dry_run: bool, as_json: bool) -> None:
             for field, (before, after) in change["fields"].items():
                 lines += _field_lines(field, before, after, change["action"] == "create")
     click.echo("\n".join(map(printable, [*lines, _summary(changes, dry_run)])))
+
+
+def _in_two_lines(file: Path, errors: list[tuple[int, str]]) -> list[str]:
+    if len(errors) <= 2:
+        return [located(file, *error) for error in errors]
+    numbers = [str(number) for number in dict.fromkeys(number for number, _ in errors[1:])]
+    listed = ", ".join(numbers[:MAX_LISTED] + ["..."] * (len(numbers) > MAX_LISTED))
+    return [located(file, *errors[0]), f"And {len(errors) - 1} more, on line{'s' * (len(numbers) > 1)} {listed}."]
 
 
 def _field_lines(field: str, before: object, after: object, new: bool) -> list[str]:

@@ -31,7 +31,8 @@ def _row(record: Any) -> list[object]:
     if "held" not in record:  # without Inquire, only the path is shown
         return [record["path"]]
     held = "yes" if record["held"] else "no"
-    return [record["path"], record["type"], record["queue"], held, record["description"].partition("\n")[0]]
+    # A queue that the caller may not see is left out of the record.
+    return [record["path"], record["type"], record.get("queue"), held, record["description"].partition("\n")[0]]
 
 
 @job.command()

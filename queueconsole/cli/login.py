@@ -1,5 +1,6 @@
 """Signing in: the saved address and token."""
 
+import os
 import sys
 
 import click
@@ -21,8 +22,11 @@ def login(url: str | None) -> None:
         address = clean_address(url or click.prompt("Address", default=_last_address(), err=True))
         token = click.prompt("API token", hide_input=True, err=True)
     else:
-        address = clean_address(url or _last_address())
-        token = sys.stdin.buffer.readline(4096).decode(errors="replace")
+        # A script may pipe the answers to both questions, or only the token.
+        words = sys.stdin.buffer.read(8192).decode(errors="replace").split()
+        piped_address = words.pop(0) if words and "://" in words[0] else None
+        address = clean_address(url or piped_address or _last_address())
+        token = " ".join(words) or os.environ.get("QUEUECONSOLE_TOKEN", "")
         if not token.strip():
             raise Failure("No token came on stdin. On the console's machine, `queueconsole token USER` prints one.")
     client = Client(address, clean_token(token))

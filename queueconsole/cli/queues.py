@@ -1,5 +1,6 @@
 """The `queue` commands."""
 
+from functools import partial
 from typing import Any
 
 import click
@@ -64,13 +65,11 @@ def _act(client: Client, path: str, body: object) -> None:
 
 
 def _wait_until_idle(client: Client, path: str) -> None:
-    run_id = own_run_id()
-    own_queue = run_id and patiently(lambda: client.call("GET", f"runs/{run_id}/"))["queue"]
+    """Manage on a queue shows all its runs, so this needs no right that stopping it does not."""
     for _ in pauses():
-        record = patiently(lambda: client.call("GET", path))
-        if "running" not in record:
-            raise Failure(f"{record['name']} is stopped, but waiting for its running jobs needs Inquire on it.")
-        if record["started"]:
+        record = patiently(partial(client.call, "GET", path))
+        if record.get("started"):
             raise Failure(f"{record['name']} was started again while its running jobs were awaited.")
-        if record["running"] <= (record["name"] == own_queue):
+        running = patiently(partial(client.listing, "runs/", {"queue": record["name"], "status": "Processing"}, 2))
+        if all(run["id"] == own_run_id() for run in running):
             return

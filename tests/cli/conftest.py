@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -59,6 +60,8 @@ class Gate:
 @pytest.fixture
 def cli(tmp_path):
     with ExitStack() as processes:
+        # A suite that was started in the background ignores SIGINT, and the commands would inherit that.
+        processes.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
         yield CommandLine(tmp_path, processes)
 
 

@@ -146,3 +146,10 @@ def test_output_that_breaks_off_resumes_at_the_next_byte(cli, server):
     console = server(answer(RUN, 201), answer(RUN), answer(b"0123456789")[:-6], answer(b"", 502), answer(b"456789"))
     assert cli.ok("submit", "/A", "--wait", **console.env) == "0123456789"
     assert console.requests[-1][0] == "/api/v1/runs/7/log/?offset=4"
+
+
+def test_login_takes_both_answers_from_a_pipe_or_from_the_environment(cli, server):
+    console = server(answer({"name": "olga"}), answer({"name": "olga"}))
+    cli.ok("login", stdin=f"{console.url}\nfirst\n")
+    cli.ok("login", QUEUECONSOLE_TOKEN="second")
+    assert [token for _, token, _ in console.requests] == ["Bearer first", "Bearer second"]

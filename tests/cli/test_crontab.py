@@ -182,7 +182,10 @@ def test_a_line_that_cannot_be_carried_over_is_reported_and_the_rest_goes_on(lin
     assert report.startswith("Not carried over.") and reason in report
 
 
-@pytest.mark.parametrize("zone", ["UTC+3", "Europe", "../etc/passwd", "tzdata.zi", "a" * 300], ids=lambda z: z[:15])
+NO_ZONES = ["UTC+3", "Europe", "../etc/passwd", "tzdata.zi", "a" * 300, "localtime", "posixrules"]
+
+
+@pytest.mark.parametrize("zone", NO_ZONES, ids=lambda zone: zone[:15])
 def test_jobs_under_an_unknown_zone_are_not_moved_to_another(zone):
     crontab = read(f"CRON_TZ={zone}\n@daily a\nCRON_TZ=\n@daily b")
     assert [(job["path"], job["schedules"][0]["time_zone"]) for job in crontab.jobs] == [("/Cron/b", "Europe/Paris")]

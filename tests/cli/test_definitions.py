@@ -67,3 +67,8 @@ def test_an_export_is_the_same_as_yaml_and_json_and_applies_without_change(admin
     exported = admin.ok("export")
     assert yaml.load(exported, yaml.CSafeLoader) == json.loads(admin.ok("export", "--json"))
     assert admin.ok("apply", "-", "--dry-run", stdin=exported) == "Nothing to change.\n"
+
+
+def test_many_faults_take_two_lines(admin):
+    told = admin.fails("apply", "-", stdin="queues:\n" + "  - {name: a, job_limit: x}\n" * 4)
+    assert told == "stdin:2: queues[0].job_limit: “x” is not a whole number.\nAnd 3 more, on lines 3, 4, 5.\n"

@@ -46,7 +46,7 @@ def test_stop_with_wait_fails_if_someone_starts_the_queue_again(admin, console, 
     assert "started again" in stopping.stderr.read()
 
 
-def test_manage_alone_stops_a_queue_but_shows_only_names(cli, console):
+def test_manage_alone_stops_a_queue_and_waits_for_it_but_shows_only_names(cli, console, gate):
     user = unique("user")
     console.apply(users=[{"name": user}])
     acl = [{"user": user, "rights": ["manage"]}]
@@ -55,8 +55,21 @@ def test_manage_alone_stops_a_queue_but_shows_only_names(cli, console):
 
     assert queue in cli.ok("queue", "list").splitlines()
     assert job in cli.ok("job", "list").splitlines()
-    assert "needs Inquire" in cli.fails("queue", "stop", queue, "--wait")
-    assert not console.get(f"queues/{queue}/")["started"]
+    run = console.submit(console.job(gate.wait, queue=queue))
+    wait_for(lambda: console.run(run)["status"] == "Processing")
+    stopping = cli.start("queue", "stop", queue, "--wait")
+    wait_for(lambda: not console.get(f"queues/{queue}/")["started"])
+    gate.open()
+    assert stopping.wait(60) == 0 and console.run(run)["status"] == "Completed"
+
+
+def test_a_job_whose_queue_is_hidden_is_listed_without_it(cli, console):
+    user, queue = unique("user"), console.queue()
+    console.apply(users=[{"name": user}])
+    job = console.job("true", queue=queue, acl=[{"user": user, "rights": ["inquire"]}])
+    token = console.post("tokens/", {"name": "test", "user": user})["token"]
+    listed = cli.ok("job", "list", QUEUECONSOLE_URL=console.url, QUEUECONSOLE_TOKEN=token)
+    assert listed.splitlines()[1].split() == [job, "shell", "no"]
 
 
 def test_a_job_that_stops_its_own_queue_waits_for_the_others_and_not_for_itself(console, gate):
