@@ -40,13 +40,18 @@ def halt(taken_at: datetime) -> str:
     return f"{note} Every queue is stopped. Waiting runs held: {held:,}. Running runs out of contact: {running:,}."
 
 
+def secrets_held() -> list[str]:
+    """The names of all that cannot be read without the secret key."""
+    credentials = Credential.objects.exclude(encrypted_secret="")
+    destinations = Destination.objects.exclude(encrypted_url="")
+    return [f"credential {each}" for each in credentials] + [f"destination {each}" for each in destinations]
+
+
 @writing()
 def forget_secrets() -> str:
     """For a backup whose key is lost."""
-    credentials = Credential.objects.exclude(encrypted_secret="")
-    destinations = Destination.objects.exclude(encrypted_url="")
-    lost = [f"credential {each}" for each in credentials] + [f"destination {each}" for each in destinations]
+    lost = secrets_held()
     # Credentials keep theirs, unreadable, so that their jobs fail plainly instead of running with no secret.
-    destinations.update(encrypted_url="")
+    Destination.objects.update(encrypted_url="")
     Pulse.objects.update(key_check=secrets.key_check())
-    return f"Enter these secrets again: {', '.join(lost)}." if lost else "It held no secrets."
+    return f"Enter these secrets again: {', '.join(lost)}." if lost else "It held no secrets, so its key is not needed."

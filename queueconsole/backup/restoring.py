@@ -31,7 +31,7 @@ def restore(file: Path, *, without_key: bool, save_key: bool) -> str:
 def _prepare(file: Path, without_key: bool) -> list[str]:
     database.migrate(back_up=False)
     key_fits = database.key_fits()
-    if not (key_fits or without_key):
+    if not (key_fits or without_key) and halting.secrets_held():
         raise Conflict(
             f"This backup needs its console's secret key: put it in {archive.key_beside(file)}, "
             "or in QUEUECONSOLE_SECRET_KEY.\nIf the key is lost, --without-key restores all but the secrets."

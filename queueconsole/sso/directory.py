@@ -19,6 +19,7 @@ from queueconsole.sso.models import Identity
 from queueconsole.sso.people import Person
 
 LASTING_IDS = ("entryUUID", "objectGUID")  # the standard's, and Active Directory's
+ACCOUNT_FLAGS, DISABLED = "userAccountControl", 2  # Active Directory keeps a disabled account in its groups
 DESCRIPTION = {"email": "mail", "first_name": "givenName", "last_name": "sn"}
 
 
@@ -42,7 +43,7 @@ def _library_settings() -> dict[str, Any]:
     for dn in (config.base, *(theirs for theirs, _ in config.groups)):
         if not ldap.dn.is_dn(dn):
             raise Invalid(f"The LDAP settings need a whole distinguished name, such as cn=ops,dc=example, for “{dn}”.")
-    attributes = [config.name_attribute, *LASTING_IDS, *DESCRIPTION.values()]
+    attributes = [config.name_attribute, *LASTING_IDS, ACCOUNT_FLAGS, *DESCRIPTION.values()]
     options = {
         ldap.OPT_NETWORK_TIMEOUT: TIMEOUT_SECONDS,
         ldap.OPT_TIMEOUT: TIMEOUT_SECONDS,
@@ -69,7 +70,8 @@ def _library_settings() -> dict[str, Any]:
 def _person(name: str, entry: Any) -> Person:
     attributes = entry.attrs or {}
     ids = [value for attribute in LASTING_IDS for value in attributes.get(attribute, ())] or [_plain_dn(entry.dn)]
-    memberships = set(map(_plain_dn, entry.group_dns))
+    disabled = any(int(flags) & DISABLED for flags in attributes.get(ACCOUNT_FLAGS, ()))
+    memberships = set() if disabled else set(map(_plain_dn, entry.group_dns))
     return Person(
         Identity.Source.LDAP,
         subject=(ids[0] if isinstance(ids[0], bytes) else ids[0].encode()).hex(),

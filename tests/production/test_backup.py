@@ -221,3 +221,11 @@ def test_serve_backs_up_sqlite_before_it_migrates_and_that_older_backup_restores
     console.command("restore", file)
     with closing(sqlite3.connect(console.data / "console.sqlite3")) as database:
         assert database.execute("SELECT count(*) FROM sso_identity").fetchall() == [(0,)]
+
+
+def test_a_backup_without_secrets_restores_without_its_key(first_console, new_place, tmp_path):
+    first_console.command("backup", tmp_path / "plain.zip")
+    (tmp_path / "plain.zip.key").unlink(missing_ok=True)
+    console = new_place(env=SQLITE)
+    assert "key is not needed" in console.command("restore", tmp_path / "plain.zip").stdout
+    assert console.command("token", "admin").stdout.startswith("qc_")

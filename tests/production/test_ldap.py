@@ -1,6 +1,7 @@
 """Signing in against a real slapd."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import trustme
@@ -143,3 +144,12 @@ def test_a_certificate_from_an_unknown_authority_is_refused(slapd, configure, tm
     trustme.CA().cert_pem.write_to_path(tmp_path / "another")
     configure(ca_file=str(tmp_path / "another") if authority == "another" else "")
     assert "directory cannot be asked" in sign_in(slapd.add_person("ops")).answer.text
+
+
+@pytest.mark.parametrize(("flags", "member"), [("512", True), ("514", False)])
+def test_an_account_that_active_directory_has_disabled_is_in_no_group(settings, flags, member):
+    from queueconsole.sso import directory
+
+    groups = [theirs for theirs, _ in settings.LDAP.groups]
+    entry = SimpleNamespace(dn="cn=olga", attrs={"userAccountControl": [flags]}, group_dns=groups)
+    assert bool(directory._person("olga", entry).groups) == member
