@@ -2,13 +2,16 @@
 
 import secrets
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
 from django.apps import apps
+from django.contrib.auth.hashers import check_password, make_password
 from django.contrib.auth.models import Group, Permission
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
 from core import audit
@@ -27,6 +30,22 @@ RESERVED_USER = "scheduler"  # what runs and the audit trail show for the consol
 
 def secured_kinds() -> list[type[Secured]]:
     return [model for model in apps.get_models() if issubclass(model, Secured)]
+
+
+def holds_anywhere(actor: Actor, right: Right) -> bool:
+    return any(model.objects.restrict(actor, right).exists() for model in secured_kinds())
+
+
+def acquaintances(actor: Actor, model: type[User | Group]) -> QuerySet[Any]:
+    """The users or groups that may be suggested to the actor, so that teams do not learn of each other."""
+    if actor.is_superuser:
+        return model.objects.all()
+    if not actor.user:
+        return model.objects.none()
+    own = Group.objects.filter(user=actor.user)
+    if model is Group:
+        return Group.objects.filter(Q(pk__in=own) | Q(name__in=BUILT_IN_GROUPS))
+    return User.objects.filter(Q(pk__in=User.objects.filter(groups__in=own)) | Q(pk=actor.user.pk))
 
 
 @cache
@@ -62,26 +81,34 @@ def lookup_group(name: str) -> Group | None:
     return next((group for group in exact or Group.objects.all() if fold(group.name) == fold(name)), None)
 
 
-def find_user(name: str, field: str = "") -> User:
+def find_user(name: str) -> User:
     if user := lookup_user(name):
         return user
-    message = f"There is no user named “{name[:200]}”."
-    raise Invalid(message, field) if field else NotFound(message)
+    raise NotFound(f"There is no user named “{name[:200]}”.")
 
 
-def find_group(name: str, field: str = "") -> Group:
-    if group := lookup_group(name):
-        return group
-    message = f"There is no group named “{name[:200]}”.{suggestion(name, Group.objects.values_list('name', flat=True))}"
-    raise Invalid(message, field) if field else NotFound(message)
+@dataclass(frozen=True)
+class Password:
+    text: str = field(repr=False)
+    hashed: str = field(repr=False)
 
 
-def _check_password(user: User, password: str) -> None:
-    check_text(password, "password")
+def hash_password(actor: Actor, user: User | None, text: str) -> Password:
+    """Slow on purpose, so call it before taking the lock. The user's present password keeps its hash."""
+    actor.require_superuser("manage users")
+    check_text(text, "password")
+    return Password(text, user.password if user and check_password(text, user.password) else make_password(text))
+
+
+def _store_password(actor: Actor, user: User, password: Password) -> None:
     try:
-        validate_password(password, user)
+        validate_password(password.text, user)
     except ValidationError as error:
         raise Invalid(" ".join(error.messages), "password") from None
+    with writing():
+        user.password = password.hashed
+        user.save(update_fields=["password"])
+        audit.record(actor, "set password", user)
 
 
 def _keep_a_superuser() -> None:
@@ -89,12 +116,23 @@ def _keep_a_superuser() -> None:
         raise Conflict("The console must keep one active superuser.")
 
 
-@writing()
 def save_user(actor: Actor, user: User | None, changes: Changes) -> User:
-    """Fields: name, email, first_name, last_name, is_active, is_superuser, groups, privileges, password."""
+    """Fields: name, email, first_name, last_name, is_active, is_superuser, groups, privileges, password.
+
+    A caller that already holds the lock gives the password as `hash_password` returned it.
+    """
     actor.require_superuser("manage users")
     values = dict(changes)
-    password = values.pop("password", None)
+    if (password := values.pop("password", None)) and isinstance(password, str):
+        password = hash_password(actor, user, password)
+    with writing():
+        user = _edit_user(actor, user, values)
+        if password and password.hashed != user.password:
+            _store_password(actor, user, password)
+    return user
+
+
+def _edit_user(actor: Actor, user: User | None, values: dict[str, Any]) -> User:
     if not user or "name" in values:
         name = values["username"] = clean_name(values.pop("name", None) or "")
         if fold(name) == RESERVED_USER or lookup_user(name) not in (None, user):
@@ -107,8 +145,6 @@ def save_user(actor: Actor, user: User | None, changes: Changes) -> User:
     user = edit.commit()
     if not edit.new and edit.touches("is_active", "is_superuser"):
         _keep_a_superuser()
-    if password and not user.check_password(password):
-        user = set_password(actor, user, password)
     return user
 
 
@@ -116,11 +152,8 @@ def set_password(actor: Actor, user: User, password: str) -> User:
     """Ends the user's sessions. A page that changes the actor's own asks for the old password first."""
     if actor.user != user or actor.run_id:
         actor.require_superuser("set another user's password")
-    _check_password(user, password)
-    user.set_password(password)  # slow on purpose, so before the lock
-    with writing():
-        user.save(update_fields=["password"])
-        audit.record(actor, "set password", user)
+    check_text(password, "password")
+    _store_password(actor, user, Password(password, make_password(password)))
     return user
 
 

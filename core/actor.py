@@ -27,7 +27,7 @@ class Actor:
     user: User | None
     address: str = ""
     run_id: int | None = None  # set when a running job is acting, as its credential's user or as nobody
-    system: bool = False
+    system: bool = False  # the console itself, named after its address if it has one
     proven: set[tuple[str, int, str]] = field(default_factory=set)
 
     @classmethod
@@ -41,7 +41,7 @@ class Actor:
     def name(self) -> str:
         if self.user:
             return self.user.username
-        return "scheduler" if self.system else f"run {self.run_id}"
+        return (self.address or "scheduler") if self.system else f"run {self.run_id}"
 
     @property
     def is_superuser(self) -> bool:
@@ -67,4 +67,4 @@ class Actor:
 
 
 SCHEDULER = Actor(None, system=True)
-COMMAND_LINE = Actor(None, "the console's command line", system=True)
+COMMAND_LINE = Actor(None, "command line", system=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from django.db.models import Exists, OuterRef
 
@@ -70,9 +70,13 @@ def find(actor: Actor, model: type[S], name: str, field: str = "") -> S:
     """Like `lookup`, but refuses with the nearest match: Invalid if the name came in `field`, otherwise NotFound."""
     if found := lookup(actor, model, name):
         return found
-    names = model.objects.restrict(actor).values_list(model.name_field, flat=True)[:MAX_SUGGESTION_POOL]
-    message = f"There is no {model.kind()} named “{name[:200]}”.{suggestion(name, names)}"
+    message = no_such(model.kind(), name, model.objects.restrict(actor).values_list(model.name_field, flat=True))
     raise Invalid(message, field) if field else NotFound(message)
+
+
+def no_such(kind: str, name: str, known: Any) -> str:
+    """`known` holds the names that the actor may see. A queryset is read only in part."""
+    return f"There is no {kind} named “{name[:200]}”.{suggestion(name, known[:MAX_SUGGESTION_POOL])}"
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

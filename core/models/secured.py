@@ -14,6 +14,7 @@ from guardian.shortcuts import get_objects_for_user
 
 from core.actor import Actor
 from core.durations import MAX_SECONDS
+from core.models.accounts import User
 from core.names import MAX_NAME
 
 django_stubs_ext.monkeypatch()  # makes Django's classes subscriptable
@@ -64,10 +65,11 @@ class SecuredQuerySet(models.QuerySet[S]):
 
 
 @lru_cache(maxsize=4096)
-def _ace_subquery(model: "type[Secured]", right: Right | None, user: Any, _content_type: int) -> tuple[str, Any]:
+def _ace_subquery(model: "type[Secured]", right: Right | None, user_id: int, _content_type: int) -> tuple[str, Any]:
     """Building it costs more than running it. Only the text is kept, so a right that is revoked is gone at once."""
     options = {"any_perm": True, "with_superuser": False, "accept_global_perms": False}
-    return get_objects_for_user(user, model.codenames(right), model, **options).values("pk").query.sql_with_params()
+    held = get_objects_for_user(User(pk=user_id), model.codenames(right), model, **options)
+    return held.values("pk").query.sql_with_params()
 
 
 class Secured(Edited):
@@ -99,7 +101,8 @@ class Secured(Edited):
     @classmethod
     def with_own_ace(cls, actor: Actor, right: Right | None) -> RawSQL:
         """The ids of those whose own ACL gives the right to the actor or one of their groups, as a subquery."""
-        return RawSQL(*_ace_subquery(cls, right, actor.user, ContentType.objects.get_for_model(cls).pk))
+        assert actor.user
+        return RawSQL(*_ace_subquery(cls, right, actor.user.pk, ContentType.objects.get_for_model(cls).pk))
 
     @classmethod
     def held_by_ace(cls, actor: Actor, right: Right | None) -> Q:

@@ -1,5 +1,8 @@
 """Queues, agents and resources."""
 
+from datetime import timedelta
+
+from django.utils import timezone
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -11,14 +14,20 @@ from jobs.catalog.queues import copy_queue
 from jobs.forecast.forecast import for_timelines
 from jobs.models import Run, Status
 from jobs.runs.access import visible_runs
+from jobs.runs.lately import lately_in
+from jobs.runs.load import load_of
 from jobs.runs.outlook import Outlook
 from queueconsole.api.calls import PageQuery, call
 from queueconsole.api.objects import SecuredCalls
+from queueconsole.api.run_records import RunShape, run_records
 from queueconsole.definitions import kinds
-from queueconsole.definitions.fields import Text, Time, Whole, iso
+from queueconsole.definitions.fields import Number, Text, Time, Whole, iso
 from queueconsole.definitions.stored import lanes_needing
 from queueconsole.definitions.structures import Shape
 from queues.editing import start_queue, stop_queue
+
+TIMELINE_HOURS = 3
+LOAD_STEP, LOAD_STEPS = timedelta(minutes=10), 144
 
 
 class StopShape(Shape):
@@ -38,6 +47,16 @@ class ExpectedStartShape(Shape):
     run = Whole(required=True)
     job = Text(required=True)
     expected_start = Time(required=True, allow_null=True)
+
+
+class TimelineQuery(PageQuery):
+    hours = Whole(min_value=1, max_value=24, help_text=f"How far back; {TIMELINE_HOURS} by default.")
+
+
+class LoadShape(Shape):
+    at = Time(required=True, help_text="When the ten minutes began.")
+    waiting = Number(required=True)
+    running = Number(required=True)
 
 
 class QueueCalls(SecuredCalls):
@@ -77,6 +96,27 @@ class QueueCalls(SecuredCalls):
 
         waiting = visible_runs(self.actor).filter(queue=queue, status=Status.ADDED)
         return self.page(waiting, "-pk", lambda runs: [show(run) for run in runs])
+
+    @action(detail=True)
+    @call(query=TimelineQuery, answer=RunShape, listed=True)
+    def timeline(self, request: Request, name: str) -> Response:
+        """The runs that executed in it in the last hours, as far as you may see. Needs Inquire."""
+        require(self.actor, Right.INQUIRE, queue := self.find())
+        since = timezone.now() - timedelta(hours=self.query.get("hours") or TIMELINE_HOURS)
+        runs = visible_runs(self.actor).filter(lately_in(queue, [Status.PROCESSING], since), started_at__isnull=False)
+        return self.page(runs, "-pk", lambda some: run_records(self.actor, some))
+
+    @action(detail=True)
+    @call(answer=LoadShape, listed=True)
+    def load(self, request: Request, name: str) -> Response:
+        """How many runs waited and ran, on average, in each ten minutes of the last day. Needs Inquire."""
+        require(self.actor, Right.INQUIRE, queue := self.find())
+        since = timezone.now() - LOAD_STEP * LOAD_STEPS
+        steps = [
+            {"at": iso(since + LOAD_STEP * index), "waiting": waiting, "running": running}
+            for index, (waiting, running) in enumerate(zip(*load_of(queue, since, LOAD_STEP, LOAD_STEPS), strict=True))
+        ]
+        return Response({"results": steps, "next": None})
 
 
 class SecretTokenShape(Shape):

@@ -9,17 +9,17 @@ from rest_framework.response import Response
 
 from core.acl import MAX_ACES, Ace, acl_of, grant, grants_on, read_acl, set_acl
 from core.actor import Actor
-from core.errors import Invalid, NotFound
+from core.errors import Conflict, Invalid, NotFound
 from core.lock import writing
 from core.models import Right, User
 from core.names import fold, path_key
-from core.rights import holds, rights_of
+from core.rights import holds, require, rights_of
 from jobs.catalog.references import references_to
 from queueconsole.api.calls import Calls, Own, SearchQuery, call
-from queueconsole.definitions.fields import Choice, NameOf, Text
+from queueconsole.definitions.fields import Choice, NameOf, Text, iso
 from queueconsole.definitions.kinds import Kind
 from queueconsole.definitions.records import records
-from queueconsole.definitions.saving import save, to_aces
+from queueconsole.definitions.saving import hash_ahead, save, to_aces
 from queueconsole.definitions.shapes import AceShape
 from queueconsole.definitions.structures import Many, Shape
 
@@ -54,13 +54,20 @@ class ObjectCalls(Calls):
 
     def saved(self, obj: Any) -> Any:
         given = self.shape.read(self.request.data, partial=bool(obj), as_answered=True)
-        if obj and self.kind.secured and (managed := given.keys() & MANAGED) and holds(self.actor, Right.INQUIRE, obj):
-            # Or a record could not be sent back, edited, by someone without Manage.
-            unchanged = {key for key in managed if given[key] == getattr(obj, key)}
-            if unchanged and given.keys() - unchanged:
-                given = {key: value for key, value in given.items() if key not in unchanged}
+        if obj and given.keys() & MANAGED and holds(self.actor, Right.INQUIRE, obj):
+            given = self._without_echoes(obj, given)
+        hash_ahead(self.actor, given, obj)
         with writing():
             return save(self.names, self.kind, obj, given)
+
+    def _without_echoes(self, obj: Any, given: dict[str, Any]) -> dict[str, Any]:
+        """A record that is sent back edited needs no Manage for what it only repeats, and undoes no Stop since."""
+        repeated = {key for key in given.keys() & MANAGED if given[key] == getattr(obj, key)}
+        sent: Any = self.request.data
+        if sent.get("changed_at") not in (None, iso(obj.changed_at)):
+            for key in sorted(given.keys() & MANAGED - repeated):
+                raise Conflict(f"{obj.changed_by} changed this {self.kind.name} since you read it. Read it again.", key)
+        return {key: value for key, value in given.items() if key not in repeated} or given
 
     @call(query=SearchQuery, listed=True)
     def list(self, request: Request) -> Response:
@@ -99,7 +106,7 @@ class ObjectCalls(Calls):
 
 
 class RightsQuery(Shape):
-    user = NameOf(User, help_text="Yourself by default. Another user needs Inquire or Control.")
+    user = NameOf(User, help_text="Yourself by default. Another user needs Control.")
 
 
 class GrantShape(AceShape):
@@ -147,8 +154,10 @@ class SecuredCalls(ObjectCalls):
         user = self.names.resolve(self.query).get("user") or self.actor.user
         if not user:
             raise Invalid("This job acts as no user, so name one.", "user")
+        if user != self.actor.user:
+            require(self.actor, Right.CONTROL, obj)  # the answer tells their groups
         answer: dict[str, Any] = {"user": user.name}
-        if user != self.actor.user or not rights_of(self.actor, obj).isdisjoint({Right.INQUIRE, Right.CONTROL}):
+        if not rights_of(self.actor, obj).isdisjoint({Right.INQUIRE, Right.CONTROL}):
             grants = grants_on(self.actor, obj, user)
             answer["entries"] = [{**each.ace.definition(), "through": self._source(each.source)} for each in grants]
         held = rights_of(Actor(user), obj)

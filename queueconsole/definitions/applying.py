@@ -11,10 +11,10 @@ from core.names import fold
 from core.rights import lookup
 from queueconsole.definitions.changes import ChangeLog
 from queueconsole.definitions.faults import within
-from queueconsole.definitions.kinds import FOLDERS, JOBS, KINDS, QUEUES, SETTINGS, Kind
+from queueconsole.definitions.kinds import FOLDERS, JOBS, KINDS, QUEUES, SETTINGS, USERS, Kind
 from queueconsole.definitions.names import Name, Names, key_of
 from queueconsole.definitions.records import Record, holding
-from queueconsole.definitions.saving import save
+from queueconsole.definitions.saving import hash_ahead, save
 from queueconsole.definitions.structures import Many, Shape
 
 MAX_OBJECTS = 50_000  # of one kind
@@ -42,7 +42,13 @@ class _DryRun(Exception):
 def apply_definitions(actor: Actor, data: object, dry_run: bool = False) -> list[dict[str, Any]]:
     """Returns what changed, or with `dry_run` what would."""
     sections = DefinitionsShape.shared().read(data)
-    _check_memberships(sections.get("groups", []), sections.get("users", []))
+    for kind in KINDS:
+        if sections.get(kind.section) and not kind.secured:  # before any answer can tell who exists
+            actor.require_superuser(f"manage {kind.section}", kind.section)
+    users = sections.get(USERS.section, [])
+    _check_memberships(sections.get("groups", []), users)
+    for user in users:
+        hash_ahead(actor, user)
     try:
         with writing() as turn:
             log = _Application(actor).run(sections)

@@ -15,10 +15,10 @@ from core.errors import Invalid
 from core.rights import suggestion
 from queueconsole.definitions.names import Name, Names
 
-MAX_WHOLE = 2**63 - 1
+MAX_DIGITS = 18  # so that it fits a database's 64 bits
 MAX_NAME_TEXT = 2000
 TRUTH = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
-_WHOLE = re.compile(r"([-+]?[0-9]{1,19})(?:\.0*)?")
+_WHOLE = re.compile(r"([-+]?[0-9]+)(?:\.0*)?")
 
 
 def iso(time: datetime | None) -> str | None:
@@ -76,8 +76,11 @@ class Text(Value, serializers.CharField):
 class Whole(Value, serializers.IntegerField):
     def to_internal_value(self, data: Any) -> Any:
         text = scalar_text(data, "a whole number").strip()
-        if not (match := _WHOLE.fullmatch(text)) or abs(number := int(match[1])) > MAX_WHOLE:
-            raise Invalid(f"“{text[:40]}” is not a whole number, or is far too large.")
+        if not (match := _WHOLE.fullmatch(text)):
+            raise Invalid(f"“{text[:40]}” is not a whole number.")
+        if len(match[1]) > MAX_DIGITS:
+            raise Invalid(f"“{text[:40]}” is far too large.")
+        number = int(match[1])
         if self.min_value is not None and number < self.min_value:
             raise Invalid(f"Give at least {self.min_value:,}.")
         if self.max_value is not None and number > self.max_value:

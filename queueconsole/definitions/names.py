@@ -8,10 +8,10 @@ from django.contrib.auth.models import Group
 
 from core import accounts, rights, sql
 from core.actor import SCHEDULER, Actor
+from core.editing import check_text
 from core.errors import Invalid, NotFound
-from core.models import Secured, User
+from core.models import Right, Secured, User
 from core.names import fold
-from jobs.alerts.editing import find_destination
 from jobs.models import Destination
 from queueconsole.definitions.faults import within
 from queues.models import RUNTIME, Queue
@@ -74,13 +74,19 @@ class Names:
         return self._found[key]
 
     def _fetch(self, model: Any, text: str) -> Any:
-        if model is User:
-            return accounts.find_user(text)
-        if model is Group:
-            return accounts.find_group(text)
-        if model is Destination:
-            return find_destination(text)
-        return rights.find(self.actor, model, text)
+        if issubclass(model, Secured):
+            return rights.find(self.actor, model, text)
+        check_text(text, "")
+        if found := self.load(model, [text]).get(fold(text)):
+            return found
+        known = self._suggestible(model).values_list(name_column(model), flat=True)
+        raise NotFound(rights.no_such(model._meta.verbose_name, text, known))
+
+    def _suggestible(self, model: Any) -> Any:
+        """Of a kind without an ACL, a nearest match names only what a picker would offer."""
+        if model is not Destination:
+            return accounts.acquaintances(self.actor, model)
+        return model.objects.all() if accounts.holds_anywhere(self.actor, Right.CHANGE) else model.objects.none()
 
     def resolve(self, value: Any) -> Any:
         """The same value, with objects in place of names."""

@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from agents.editing import set_drained
-from core.acl import Ace, set_acl
+from core.accounts import hash_password, lookup_user
+from core.acl import Ace, acl_of, set_acl
 from core.actor import Actor
 from core.errors import Invalid, Refusal
-from core.models import Right
+from core.models import Right, Secured, User
 from core.rights import holds
 from jobs.catalog.jobs import PARTS
 from queueconsole.definitions.kinds import Kind
@@ -17,6 +18,12 @@ from queueconsole.definitions.stored import LABELS
 
 def to_aces(entries: Iterable[dict[str, Any]]) -> list[Ace]:
     return [Ace(each.get("user") or each["group"], frozenset(map(Right, each["rights"]))) for each in entries]
+
+
+def hash_ahead(actor: Actor, given: dict[str, Any], user: User | None = None) -> None:
+    """Call it before `writing()`, or dispatch would wait for each password in a file."""
+    if given.get("password"):
+        given["password"] = hash_password(actor, user or lookup_user(given["name"]), given["password"])
 
 
 def save(names: Names, kind: Kind, obj: Any, given: dict[str, Any]) -> Any:
@@ -37,8 +44,16 @@ def save(names: Names, kind: Kind, obj: Any, given: dict[str, Any]) -> Any:
     if drained is not None:
         obj = set_drained(actor, obj, drained)
     if acl is not None:
-        set_acl(actor, obj, to_aces(acl))
+        set_acl(actor, obj, _with_creator(actor, obj, to_aces(acl)))
     return obj
+
+
+def _with_creator(actor: Actor, obj: Secured, aces: list[Ace]) -> list[Ace]:
+    """Unless the list names them, creators keep their six rights. Otherwise they could apply a file only once."""
+    if not actor.user or actor.is_superuser or any(ace.holder == actor.user for ace in aces):
+        return aces
+    own = Ace(actor.user, frozenset(Right))
+    return [*aces, own] if own in acl_of(obj) else aces
 
 
 def _keep_hidden(actor: Actor, obj: Any, changes: dict[str, Any]) -> None:

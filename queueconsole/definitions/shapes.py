@@ -31,7 +31,7 @@ class EditedShape(Shape):
 
 class SecuredShape(EditedShape):
     description = Text()
-    acl = Many(AceShape(), write_only=True, help_text="Replaces the ACL. Needs only Control.")
+    acl = Many(AceShape(), write_only=True, help_text="Replaces the ACL, but for your entry as creator.")
 
 
 class NamedShape(SecuredShape):
@@ -49,7 +49,7 @@ class QueueShape(NamedShape):
     stopped_until = Time(read_only=True, allow_null=True)
     running = Whole(read_only=True, help_text="Includes runs that you may not see.")
     waiting = Whole(read_only=True, help_text="Includes runs that you may not see.")
-    waiting_since = Time(read_only=True, allow_null=True, help_text="When its oldest waiting run was added.")
+    waiting_since = Time(read_only=True, allow_null=True, help_text="Of its oldest waiting run that is due.")
 
 
 class AgentShape(NamedShape):

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from django.contrib.auth.models import Group
-from django.db.models import Count, Min
+from django.db.models import Count, Min, Q
+from django.db.models.functions import Greatest
 
 from core.models import User
 from jobs.models import UNFINISHED, After, AlertRule, Association, Deadline, Lane, Need, Run, Schedule, Status, Trigger
@@ -89,10 +90,11 @@ def of_jobs(jobs: Sequence[Any]) -> Readers:
 
 
 def queue_totals(queues: Sequence[Any]) -> Readers:
-    rows = _rows(Run, "queue", queues, "status").filter(status__in=UNFINISHED).annotate(Count("pk"), Min("pk"))
+    unfinished = _rows(Run, "queue", queues, "status").filter(status__in=UNFINISHED)
+    rows = unfinished.annotate(runs=Count("pk"), first_due=Min("pk", filter=Q(not_before=None)))
     counts = Counter({(queue, status): count for queue, status, count, _ in rows})
     oldest = Run.objects.filter(pk__in=[first for _, status, _, first in rows if status == Status.ADDED])
-    since = dict(oldest.values_list("queue", "added_at"))
+    since = dict(oldest.values_list("queue", Greatest("added_at", "due_at")))
     return {
         "running": lambda queue: counts[queue.pk, Status.PROCESSING.value],
         "waiting": lambda queue: counts[queue.pk, Status.ADDED.value],

@@ -18,7 +18,7 @@ MAX_ITEMS = 10_000
 
 
 class Many(Value, serializers.ListField):
-    """One value by itself counts as a list of one. A `unordered` list is shown sorted.
+    """One value by itself counts as a list of one. An `unordered` list is shown sorted.
 
     Items that name something hidden are left out, or else the `whole` list is.
     """
@@ -37,6 +37,9 @@ class Many(Value, serializers.ListField):
         items = data if isinstance(data, list) else [data]
         if self.max_length and len(items) > self.max_length:
             raise Invalid(f"Give at most {self.max_length:,} at once.")
+        if isinstance(data, dict) and isinstance(self.child, Shape) and data.keys().isdisjoint(self.child.by_key):
+            needed = " and ".join(self.child.needed) or "keys"
+            raise Invalid(f"Give a list, in which each item begins with - and has its own {needed}.")
         if not isinstance(data, list):
             return [self.child.run_validation(data)]
         return list(read_all(enumerate(items), lambda _, item: self.child.run_validation(item)).values())
@@ -101,7 +104,7 @@ class Shape(Value, serializers.Serializer):  # type: ignore[type-arg]
         return dict(self.fields)
 
     @cached_property
-    def _needed(self) -> list[str]:
+    def needed(self) -> list[str]:
         return [key for key, field in self.by_key.items() if field.required]
 
     def read(self, data: Any, *, partial: bool = False, as_answered: bool = False) -> dict[str, Any]:
@@ -110,7 +113,7 @@ class Shape(Value, serializers.Serializer):  # type: ignore[type-arg]
             raise Invalid(f"Give a mapping with keys such as {', '.join(list(self.by_key)[:3]) or 'none'}.")
         if as_answered:
             data = {key: item for key, item in data.items() if not getattr(self.by_key.get(key), "read_only", False)}
-        missing = [] if partial else [(key, None) for key in self._needed if key not in data]
+        missing = [] if partial else [(key, None) for key in self.needed if key not in data]
         values = read_all([*data.items(), *missing], self._read_one)
         if self.defaults:
             values = {**self.defaults, **{key: value for key, value in values.items() if value is not None}}

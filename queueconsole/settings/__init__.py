@@ -163,6 +163,10 @@ REST_FRAMEWORK = {
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "Queue Console",
+    "DESCRIPTION": (
+        "Send `Authorization: Bearer TOKEN`, with a token from **My API Tokens** in [the console](/). "
+        "Calls that you try on this page are real, and use your session if you are signed in."
+    ),
     "VERSION": "1",
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",

@@ -1,10 +1,15 @@
+from datetime import timedelta
 from urllib.parse import quote
 
 import pytest
+import time_machine
+from django.contrib.auth.hashers import get_hasher
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
+from core import lock
 from core.models import User
 from jobs.scheduling.skips import record_skip
 from queueconsole.definitions.kinds import KINDS
@@ -40,9 +45,10 @@ def test_a_save_over_a_newer_change_is_refused(api):
 
 def test_a_queue_is_stopped_with_a_note_copied_and_not_deleted_while_used(api):
     api.apply(queues=[{"name": "Q", "job_limit": 2}], jobs=[{"path": "/a", "queue": "Q"}])
-    stopped = api.post("queues/Q/stop/", {"note": "Backup", "until": "2100-01-01T06:00Z"})
+    day = (timezone.now() + timedelta(days=2)).date()
+    stopped = api.post("queues/Q/stop/", {"note": "Backup", "until": f"{day}T06:00Z"})
     assert [stopped[key] for key in ("started", "stop_note")] == [False, "Backup"]
-    assert stopped["stopped_until"] == "2100-01-01T06:00:00.000000Z" and api.post("queues/Q/start/")["started"]
+    assert stopped["stopped_until"] == f"{day}T06:00:00.000000Z" and api.post("queues/Q/start/")["started"]
     assert api.post("queues/Q/copy/", {"name": "R"})["job_limit"] == 2
     assert api.get("queues/Q/references/")["results"] == [{"kind": "job", "name": "/a", "how": "Queue"}]
     assert "the job /a" in api.refused(409, "DELETE", "queues/Q/")["detail"]
@@ -183,3 +189,35 @@ def test_no_list_takes_more_queries_for_more_rows(api, world):
     few = queries()
     add(range(2, 12))
     assert queries() == few
+
+
+def test_a_queue_tells_its_past_runs_and_its_load_and_counts_no_later_run_as_waiting_since(api, world):
+    job = world.job("/a", queue=world.queue("Q", job_limit=1))
+    later = api.post("runs/", {"job": "/a", "start_at": str(timezone.now() + timedelta(days=1))})
+    assert later["status"] == "Added" and api.get("queues/Q/")["waiting_since"] is None
+    done, running, waiting = (world.submit(job) for _ in range(3))
+    world.dispatch()
+    world.finish(done)
+    assert api.listed("queues/Q/timeline/", "id") == [running.pk, done.pk]
+    assert api.get("queues/Q/")["waiting_since"] == api.get(f"runs/{waiting.pk}/")["added_at"]
+    with time_machine.travel(timezone.now() + timedelta(hours=4)):
+        assert api.listed("queues/Q/timeline/", "id") == [running.pk]
+        assert api.listed("queues/Q/timeline/?hours=5", "id") == [running.pk, done.pk]
+        steps = api.get("queues/Q/load/")["results"]
+    assert [(step["waiting"], step["running"]) for step in (steps[0], steps[-1])] == [(0, 0), (1, 1)]
+
+
+def test_no_password_is_hashed_while_dispatch_waits(api, monkeypatch):
+    locked, encode = [], type(get_hasher()).encode
+
+    def noting(*arguments):
+        locked.append(bool(lock._local.turn))
+        return encode(*arguments)
+
+    monkeypatch.setattr(type(get_hasher()), "encode", noting)
+    users = [{"name": "olga", "password": "her first password"}]
+    assert api.apply(users=users) and not api.apply(users=users)
+    api.patch("users/olga/", password="her second password")
+    api.post("users/", {"name": "pavel", "password": "his first password"})
+    assert User.objects.get(key="olga").check_password("her second password")
+    assert locked and not any(locked)

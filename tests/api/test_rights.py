@@ -198,3 +198,43 @@ def test_effective_rights_name_the_entries_that_give_them(api, world):
     }
     assert Caller(olga).get(f"jobs/{job.pk}/rights/") == {"user": "olga", "rights": ["manage", "submit", "delete"]}
     Caller(olga).refused(403, "GET", f"jobs/{job.pk}/rights/?user=admin")
+
+
+def test_inquire_does_not_tell_another_user_s_groups(world, olga):
+    world.grant(olga, world.queue("Q"), "inquire")
+    assert Caller(olga).get("queues/Q/rights/")["entries"] == [{"user": "olga", "rights": ["inquire"], "through": "Q"}]
+    Caller(olga).refused(403, "GET", "queues/Q/rights/?user=admin")
+
+
+def test_users_groups_and_destinations_are_suggested_only_to_those_who_may_list_them(api, world, olga):
+    api.apply(groups=[{"name": "Payroll"}], users=[{"name": "pavel"}], destinations=[{"name": "pager"}])
+    caller = Caller(olga)
+    slips = [
+        ("queues/", {"name": "New", "acl": [{"group": "Payrol", "rights": ["inquire"]}]}),
+        ("queues/", {"name": "New", "acl": [{"user": "pavl", "rights": ["inquire"]}]}),
+        ("jobs/", {"path": "/New", "alerts": [{"to": "pagr"}]}),
+    ]
+    assert not any("Did you mean" in caller.refused(400, "POST", *slip)["detail"] for slip in slips)
+    caller.refused(403, "POST", "apply/", {"groups": [{"name": "New", "members": ["nobody"]}]})
+    world.grant(olga, world.queue("Q"), "control", "change")
+    assert ["Did you mean" in caller.refused(400, "POST", *slip)["detail"] for slip in slips] == [False, False, True]
+    api.patch("groups/Payroll/", members=["olga", "pavel"])
+    assert all("Did you mean" in caller.refused(400, "POST", *slip)["detail"] for slip in slips)
+
+
+def test_a_record_that_is_sent_back_does_not_undo_a_stop_made_meanwhile(api, world):
+    world.queue("Q")
+    record = api.get("queues/Q/")
+    api.post("queues/Q/stop/")
+    assert "started" in api.refused(409, "PATCH", "queues/Q/", {**record, "job_limit": 4})["errors"]
+    assert not api.get("queues/Q/")["started"]
+    assert api.patch("queues/Q/", **{**api.get("queues/Q/"), "started": True})["started"]
+
+
+def test_a_creator_keeps_all_six_rights_unless_the_acl_names_them(api, olga):
+    caller, definitions = Caller(olga), {"queues": [{"name": "Q", "acl": ACL}]}
+    caller.apply(**definitions)
+    assert api.get("queues/Q/acl/") == [*ACL, {"user": "olga", "rights": Right.values}]
+    assert caller.apply(**definitions) == []
+    caller.apply(queues=[{"name": "Q", "acl": [*ACL, {"user": "olga", "rights": []}]}])
+    assert api.get("queues/Q/acl/") == ACL

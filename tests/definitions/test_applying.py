@@ -46,6 +46,7 @@ def job(**fields):
         ({"queues": [{"name": "a", "running": 1}]}, "queues[0].running", "console sets"),
         ({"queues": [{"name": "Straße"}, {"name": " STRASSE "}]}, "queues[1].name", "already defined at queues[0]"),
         ({"queues": [{"name": "a", "agents": ["Local", "Locl"]}]}, "queues[0].agents[1]", "Did you mean “Local”?"),
+        ({"queues": {"Nightly": {"job_limit": 2}}}, "queues", "Give a list"),
         ({"queues": [{"name": "a", "acl": [{"rights": ["manage"]}]}]}, "queues[0].acl[0]", "one user or one group"),
         ({"queues": [{"name": "a", "acl": [{"user": "x", "rights": "manag"}]}]}, "queues[0].acl[0].rights", "manage"),
         ({"jobs": [{"path": "/A/b"}, {"path": "a//B/"}]}, "jobs[1].path", "already defined"),
