@@ -10,11 +10,10 @@ from django.utils import timezone
 from core import audit, secrets
 from core.actor import Actor
 from core.credentials import secret_part
-from core.editing import Changes, Edit, Part, check_text, remove, reread
-from core.errors import Conflict, Invalid, NotFound
+from core.editing import Changes, Edit, Part, remove, reread
+from core.errors import Conflict, Invalid
 from core.lock import writing
 from core.names import clean_name, fold
-from core.rights import suggestion
 from jobs.alerts import delivery
 from jobs.alerts.deadlines import daily
 from jobs.models import AlertRule, Deadline, Destination
@@ -74,16 +73,6 @@ def _write_deadline(node: Any, given: dict[str, str] | None) -> None:
 
 
 DEADLINE = Part(_read_deadline, _write_deadline, _clean_deadline)
-
-
-def find_destination(name: str, field: str = "") -> Destination:
-    """Destinations have no ACL: whoever may change a job may name any of them."""
-    check_text(name, field)
-    if found := Destination.objects.filter(key=fold(name)).first():
-        return found
-    hint = suggestion(name, Destination.objects.values_list("name", flat=True))
-    message = f"There is no destination named “{name[:200]}”.{hint}"
-    raise Invalid(message, field) if field else NotFound(message)
 
 
 def save_destination(

@@ -173,11 +173,9 @@ def test_only_superusers_manage_destinations_and_one_in_use_stays(world, hook):
     for act in (editing.test_destination, editing.delete_destination, lambda *a: editing.save_destination(*a, {})):
         with pytest.raises(Forbidden):
             act(user, to)
-    world.job("/Job", alerts=[{"when": "failure", "to": editing.find_destination(" ON-CALL ", "to")}])
+    world.job("/Job", alerts=[{"when": "failure", "to": to}])
     with pytest.raises(Conflict, match="the job /Job"):
         editing.delete_destination(world.admin, to)
-    with pytest.raises(Invalid, match="Did you mean “on-call”"):
-        editing.find_destination("oncall", "to")
     with pytest.raises(Invalid, match="taken"):
         destination(world, "", "On-Call")
     with pytest.raises(Invalid, match="not the URL") as refusal:
