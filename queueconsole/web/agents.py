@@ -2,6 +2,7 @@
 
 import shlex
 from typing import Any
+from urllib.parse import urlsplit
 
 from django import forms
 from django.conf import settings
@@ -20,7 +21,7 @@ from queueconsole.web.frame.dialogs import dialog, for_each, shown_once
 from queueconsole.web.frame.fields import TextField, description_field, name_field, timeout_field
 from queueconsole.web.frame.forms import EditForm
 from queueconsole.web.frame.kinds import DESCRIPTION, Kind, delete_action, grant_action
-from queueconsole.web.frame.lists import Action, Column, how_many
+from queueconsole.web.frame.lists import SEES_STATE, Action, Column, how_many
 from queueconsole.web.frame.pickers import Picker
 from queueconsole.web.frame.references import REFERENCES
 from queueconsole.web.frame.security import SECURITY
@@ -28,7 +29,7 @@ from queueconsole.web.frame.tabs import Detail, form_tab
 
 COLUMNS = [
     Column("Agent Name", "name", "key"),
-    Column("Status", "status", "online", rights=[Right.INQUIRE, Right.MANAGE]),
+    Column("Status", "status", "online", rights=SEES_STATE),
     Column("Engines in Use", "running", rights=[Right.INQUIRE]),
     Column("Host", "host", css="optional", rights=[Right.INQUIRE]),
     Column("Job Types", css="optional"),
@@ -132,8 +133,10 @@ def connect(request: HttpRequest) -> HttpResponse:
     def act(data: dict[str, Any]) -> HttpResponse:
         token = issue_agent_token(Actor.for_request(request), agent)
         command = f"QUEUECONSOLE_AGENT_TOKEN={token} queueconsole agent --url {shlex.quote(settings.PUBLIC_URL)}"
-        text = "Paste this on the other machine, where Queue Console is installed. The agent then shows as Online."
-        return shown_once(request, f"Connect {agent}", text, command, "agents/command.html")
+        text = "Paste this on the agent's machine, where Queue Console is installed. It then shows as Online."
+        address = urlsplit(settings.PUBLIC_URL)
+        reach = {"loopback": address.hostname in ("localhost", "127.0.0.1", "::1"), "plain": address.scheme == "http"}
+        return shown_once(request, f"Connect {agent}", text, command, "agents/command.html", **reach)
 
     text = "This makes a token, and shows the one command to paste on the agent's machine."
     if agent.token_digest:

@@ -7,7 +7,8 @@ from django import forms
 from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Greatest, Now
 from django.http import HttpRequest, HttpResponse
-from django.urls import path
+from django.shortcuts import render
+from django.urls import path, reverse
 from django.views.decorators.http import require_POST
 
 from agents.models import Agent
@@ -20,16 +21,15 @@ from queueconsole.web.frame.dialogs import counted, dialog, done, for_each
 from queueconsole.web.frame.fields import MomentField, description_field, name_field, timeout_field
 from queueconsole.web.frame.forms import EditForm, PageForm
 from queueconsole.web.frame.kinds import DESCRIPTION, Kind, delete_action, grant_action
-from queueconsole.web.frame.lists import Action, Column, how_many
+from queueconsole.web.frame.lists import SEES_STATE, Action, Column, how_many
 from queueconsole.web.frame.pickers import ManyPicker
 from queueconsole.web.frame.references import REFERENCES
 from queueconsole.web.frame.security import SECURITY
 from queueconsole.web.frame.tabs import Detail, form_tab
-from queueconsole.web.monitor.tabs import QUEUE_TABS
+from queueconsole.web.monitor.tabs import TIMELINE
 from queues.editing import delete_queue, start_queue, stop_queue
 from queues.models import Queue
 
-SEES_STATE = (Right.INQUIRE, Right.MANAGE)
 COLUMNS = [
     Column("Batch Queue Name", "name", "key"),
     Column("Started", "started", rights=SEES_STATE),
@@ -95,6 +95,10 @@ def _gates(queue: Queue) -> bool:
     return not queue.is_runtime
 
 
+def _adds(actor: Actor) -> bool:
+    return QUEUES.may_add(actor)
+
+
 QUEUES = Kind(
     model=Queue,
     title="Batch Queues",
@@ -108,12 +112,12 @@ QUEUES = Kind(
         form_tab("status", "Status", StatusForm, "queues/status.html", _now, when=_gates),
         SECURITY,
         REFERENCES,
-        *QUEUE_TABS,
+        TIMELINE,
     ],
     actions=[
         Action("Start", "player-play", "queue_start", Right.MANAGE, lambda queue: not queue.started, opens="nothing"),
         Action("Stop", "player-pause", "queue_stop", Right.MANAGE, _gates),
-        Action("Copy", "copy", "queue_copy", Right.INQUIRE, _gates, many=False, privilege="add_queue"),
+        Action("Copy", "copy", "queue_copy", Right.INQUIRE, _gates, many=False, offered_to=_adds),
         grant_action("queue"),
         delete_action("queue", lambda queue: not queue.label),
     ],
@@ -122,7 +126,10 @@ QUEUES = Kind(
 
 
 def queue_list(request: HttpRequest) -> HttpResponse:
-    return QUEUES.list_page(request, "queues/list.html", COLUMNS, with_load(QUEUES.matching(request)))
+    actor = Actor.for_request(request)
+    context = QUEUES.list_context(request, COLUMNS, with_load(QUEUES.matching(request)))
+    context["monitor_url"] = actor.has("monitor") and actor.has("monitor_jobs") and reverse("monitor")
+    return render(request, "queues/list.html", context)
 
 
 @require_POST

@@ -17,7 +17,7 @@ from queueconsole.web.frame.dialogs import counted, dialog, for_each
 from queueconsole.web.frame.fields import description_field, name_field
 from queueconsole.web.frame.forms import EditForm, PageForm
 from queueconsole.web.frame.kinds import DESCRIPTION, Kind, delete_action, grant_action
-from queueconsole.web.frame.lists import Action, Column
+from queueconsole.web.frame.lists import SEES_STATE, Action, Column
 from queueconsole.web.frame.references import REFERENCES
 from queueconsole.web.frame.security import SECURITY
 from queueconsole.web.frame.tabs import Detail, Tab, form_tab
@@ -27,7 +27,6 @@ from queues.resources import delete_resource, save_resource, set_quantity
 MAX_SHOWN = 50
 PROCESSING = Q(status=Status.PROCESSING)
 READY = Q(ready=1)
-SEES_STATE = (Right.INQUIRE, Right.MANAGE)
 COLUMNS = [
     Column("Resource Name", "name", "key"),
     Column("Quantity", "quantity", css="number", rights=SEES_STATE),

@@ -9,6 +9,7 @@ function makePicker(select) {
     hidePlaceholder: true,
     maxOptions: 200,
     closeAfterSelect: true,
+    render: { no_results: (_, escape) => `<div class="no-results">${escape(select.dataset.noResults ?? "Nothing matches.")}</div>` },
     onItemAdd: () => picker.setTextboxValue(""),
     ...(url && {
       preload: "focus",

@@ -60,8 +60,7 @@ function perform(action, rows, matches) {
   } else {
     url.searchParams.set("ids", rows.filter((row) => allows(row, action)).map((row) => row.dataset.id).join(","));
   }
-  if (action.dataset.opens === "page") location.assign(url);
-  else act(action.dataset.opens === "dialog" ? "GET" : "POST", url.pathname + url.search);
+  act(action.dataset.opens === "dialog" ? "GET" : "POST", url.pathname + url.search);
 }
 
 function openMenu(row, rows, x, y) {

@@ -18,6 +18,12 @@ def add_job(console):
     return add
 
 
+def type_pair(page, name, value):
+    page.keyboard.type(name)
+    page.keyboard.press("Tab")
+    page.keyboard.type(value)
+
+
 def test_a_script_is_typed_by_keyboard_alone_and_the_editor_lets_go(console, browse, add_job):
     job = add_job("")
     page = browse(f"/jobs/{job}/source/")
@@ -30,7 +36,7 @@ def test_a_script_is_typed_by_keyboard_alone_and_the_editor_lets_go(console, bro
         page.keyboard.press(key)
     expect(page.get_by_role("button", name="Add Entry")).to_be_focused()
     page.keyboard.press("Enter")
-    page.keyboard.type("TWO\ttwo")
+    type_pair(page, "TWO", "two")
     assert accessibility_faults(page) == []
     page.get_by_role("button", name="Save").press("Enter")
     expect(page.locator("#toasts")).to_contain_text("Saved")
@@ -90,7 +96,7 @@ def test_a_job_is_held_by_right_click_and_submitted_with_variables(console, brow
     pick(dialog, "Queue", queue)
     dialog.get_by_label("Variables: Value").fill("apac")
     dialog.get_by_role("button", name="Add Variable").click()
-    page.keyboard.type("day\tmonday")
+    type_pair(page, "day", "monday")
     assert accessibility_faults(page) == []
     dialog.get_by_role("button", name="Submit").click()
     page.wait_for_url(re.compile(r"/runs/\d+/"))

@@ -160,3 +160,12 @@ def test_a_selection_is_submitted_in_path_order_or_not_at_all(world, visit):
     assert visitor.act("job_submit", jobs[0], queue=queue.pk).status_code == 403
     visitor.act("job_submit", *jobs[:2])
     assert [run.job_path for run in Run.objects.order_by("pk")] == ["/A", "/B"]
+
+
+def test_add_begins_in_a_folder_of_ones_own_and_copy_is_offered_only_to_those_who_can_add(world, visit):
+    folder, job = world.folder("/Sales"), world.job("/Sales/Close")
+    sam, mona = world.user("sam", "inquire_job"), world.user("mona", "inquire_job")
+    world.grant(sam, folder, "change")
+    paths = [visit(each).open("job_add").context["form"]["path"].value() for each in (sam, world.admin)]
+    assert paths == ["/Sales/", "/"]
+    assert ["/jobs/copy/" in visit(each).open("job", job).text for each in (sam, mona)] == [True, False]

@@ -19,6 +19,7 @@ from jobs.runs.submitting import submit
 from queueconsole.sockets.relay import relay
 from queueconsole.web.monitor import sharing
 from queueconsole.web.monitor.output import PIECE
+from queueconsole.web.monitor.tabs import BRISK
 
 REFRESH = {"X-Refresh": "1"}
 
@@ -293,3 +294,29 @@ def test_a_list_takes_as_many_queries_for_many_runs_as_for_a_page_of_them(world,
             assert rows(olga.open(name))
         counts.append(len(queries))
     assert counts[1] == counts[0]
+
+
+def test_the_timeline_opens_near_for_a_brisk_queue_and_far_enough_for_its_backlog(world, visit):
+    queue, admin = world.queue("Nightly"), visit(world.admin)
+    job = world.job("/a", queue=queue)
+    assert admin.open("queue_timeline", queue).context["reach"] == "30m"
+    for _ in range(BRISK):
+        finished(world, job)
+    assert admin.open("queue_timeline", queue).context["reach"] == "5m"
+    world.submit(job, start_at=timezone.now() + timedelta(hours=1))
+    assert admin.open("queue_timeline", queue).context["reach"] == "3h"
+
+
+def test_a_waiting_run_leads_to_the_timeline_only_those_who_may_open_it(world, visit):
+    queue = world.queue("Nightly")
+    run = world.submit(world.job("/a", queue=queue), held=True)
+    olga, address = world.user("olga", "monitor_jobs", "inquire_job"), reverse("queue_timeline", args=[queue.pk])
+    assert [address in visit(each).open("run", run).text for each in (world.admin, olga)] == [True, False]
+
+
+def test_a_list_marks_only_todays_date_as_one_to_leave_out(world, visit):
+    job = world.job("/a")
+    finished(world, job, ago=timedelta(days=2))
+    cells = visit(world.admin).open("history").text.partition("<tbody>")[2]
+    assert f">{timezone.now() - timedelta(days=2):%Y-%m-%d} " in cells.replace('class="today">', "")
+    assert cells.count('class="today"') == 2  # Added and Started

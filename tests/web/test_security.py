@@ -68,6 +68,24 @@ def test_without_control_one_learns_neither_of_other_users_nor_of_their_groups(w
     assert visitor.get(f"/queues/grant/?ids={queue.pk},{world.queue('Other').pk}").status_code == 403
 
 
+def test_a_picker_offers_ones_own_team_and_finds_a_stranger_only_by_the_whole_name(world, visit):
+    sales, finance = world.group("Sales"), world.group("Finance")
+    sam, _, _ = (world.user(name, groups=[team]) for name, team in (("sam", sales), ("sue", sales), ("fiona", finance)))
+    world.grant(sales, queue := world.queue("Orders"), "control")
+
+    def offered(actor, text=""):
+        found = visit(actor).get("/options/group-user/", {"q": text}).json()["options"]
+        return [each["text"].partition(" (")[0] for each in found]
+
+    assert offered(sam) == ["Monitoring", "Operators", "Sales", "sam", "sue"]
+    assert [offered(sam, text) for text in ("fi", "FINANCE", "Fiona")] == [[], ["Finance"], ["fiona"]]
+    assert offered(world.admin, "fi") == ["Finance", "fiona"]
+    page = visit(sam).open("queue_security", queue)
+    assert "Finance" not in page.text and "fiona" not in page.text
+    visit(sam).save("queue_security", queue, holder=f"group-{finance.pk}", rights=["inquire"])
+    assert entries(queue)["Finance"] == {"inquire"}
+
+
 def test_a_selection_gets_an_ace_on_top_of_its_entries(world, visit):
     one, two, group = world.queue("One"), world.queue("Two"), world.group("Finance")
     world.grant(group, one, "submit")

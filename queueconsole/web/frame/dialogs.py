@@ -77,7 +77,7 @@ def for_each(
 
 
 def shown_once(
-    request: HttpRequest, title: str, text: str, secret: str, template: str = "frame/shown_once.html"
+    request: HttpRequest, title: str, text: str, secret: str, template: str = "frame/shown_once.html", **context: Any
 ) -> HttpResponse:
     """A new token or password, to copy."""
-    return render(request, template, {"title": title, "text": text, "secret": secret})
+    return render(request, template, {"title": title, "text": text, "secret": secret, **context})

@@ -22,6 +22,7 @@ PAGE_SIZE = 50
 MAX_SEARCH = 200
 MAX_COUNTED = 10_000  # rows past the page; counting a million would take longer than the rest of the page
 MAX_IDS = 1000
+SEES_STATE = (Right.INQUIRE, Right.MANAGE)  # whoever may stop a thing must see whether it is stopped
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,10 @@ class Action:
     url: str
     right: Right | None = None
     when: Callable[[Any], object] = lambda row: True
-    opens: Literal["dialog", "page", "nothing"] = "dialog"  # "nothing" posts at once
+    opens: Literal["dialog", "nothing"] = "dialog"  # "nothing" posts at once
     many: bool = True
     danger: bool = False
-    privilege: str = ""
+    offered_to: Callable[[Actor], bool] = lambda actor: True
 
     def allows(self, row: Model, rights: Collection[Right]) -> bool:
         return (self.right is None or self.right in rights) and bool(self.when(row))
@@ -63,7 +64,7 @@ class Action:
 
 
 def offered(actor: Actor, actions: Sequence[Action]) -> list[Action]:
-    return [action for action in actions if not action.privilege or actor.has(action.privilege)]
+    return [action for action in actions if action.offered_to(actor)]
 
 
 @dataclass(frozen=True)
@@ -111,43 +112,27 @@ def selection(request: HttpRequest, rows: QuerySet[M]) -> list[M]:
     raise NotFound(f"There is no such {rows.model._meta.verbose_name}. It may have been deleted meanwhile.")
 
 
-class Listing(Generic[M]):
-    """One page of `rows`, which the caller has restricted and searched, for frame/list.html.
+class Table(Generic[M]):
+    """What frame/list.html draws, with the sort and the page that the address asks for. `fill` gives it its rows."""
 
-    Rows with an ACL get `rights`, the set that the actor holds among Inquire and those that columns and actions name.
-    """
-
-    def __init__(
-        self,
-        request: HttpRequest,
-        rows: QuerySet[M],
-        columns: Sequence[Column],
-        actions: Sequence[Action] = (),
-        *,
-        sort: str = "name",
-        count: int | None = None,
-    ) -> None:
-        self.request, self.actor = request, Actor.for_request(request)
-        self.columns, self.actions, self.search = columns, offered(self.actor, actions), search_text(request)
+    def __init__(self, request: HttpRequest, columns: Sequence[Column], actions: Sequence[Action], sort: str) -> None:
+        self.request, self.actor, self.search = request, Actor.for_request(request), search_text(request)
+        self.columns, self.actions = columns, offered(self.actor, actions)
         sortable = {column.key: column for column in columns if column.key}
-        asked = request.GET.get("sort", "")
+        asked, page = request.GET.get("sort", ""), request.GET.get("page", "")
         self.sort = asked if asked.removeprefix("-") in sortable else sort
-
-        page = request.GET.get("page", "")
+        self.sorted_by = sortable[self.sort.removeprefix("-")]
         self.page = int(page) if re.fullmatch("[1-9][0-9]{0,8}", page) else 1
-        horizon = (self.page - 1) * PAGE_SIZE + MAX_COUNTED
-        self.count = rows.order_by().values("pk")[: horizon + 1].count() if count is None else count
-        self.count_label = f"over {horizon:,}" if count is None and self.count > horizon else f"{self.count:,}"
-        self.page = max(1, min(self.page, -(-self.count // PAGE_SIZE)))
 
+    def fill(self, count: int, fetch: Callable[[int, int], list[Any]]) -> None:
+        self.count, self.count_label = count, f"{count:,}"
+        self.page = max(1, min(self.page, -(-count // PAGE_SIZE)))
         start = (self.page - 1) * PAGE_SIZE
-        ordered = rows.order_by(*self._order(rows.model, sortable[self.sort.removeprefix("-")]))
-        self.rows: list[Any] = list(ordered[start : start + PAGE_SIZE]) if self.count else []
+        self.rows = fetch(start, start + PAGE_SIZE) if count else []
         self.first, self.last = start + 1, start + len(self.rows)
-        if self.rows and isinstance(self.rows[0], Secured):
-            self._add_rights(type(self.rows[0]))
 
-    def _order(self, model: type[Model], column: Column) -> list[Any]:
+    def _order(self, model: type[Model]) -> list[Any]:
+        column = self.sorted_by
         descending, order = self.sort.startswith("-"), column.order or column.key
         sign = "-" * descending
         if column.rights and issubclass(model, Secured) and (held := holding(self.actor, model, column.rights)):
@@ -159,12 +144,6 @@ class Listing(Generic[M]):
             return [sign + order, ties]
         sortable: F = order  # type: ignore[assignment]
         return [sortable.desc(nulls_last=True) if descending else sortable.asc(nulls_last=True), ties]
-
-    def _add_rights(self, model: type[Secured]) -> None:
-        asked = {Right.INQUIRE, *(action.right for action in self.actions if action.right)}
-        held = rights_on(self.actor, model, self.rows, *asked.union(*(column.rights for column in self.columns)))
-        for row in self.rows:
-            row.rights = held[row.pk]
 
     def _url(self, **changes: object) -> str:
         query = self.request.GET.copy()
@@ -200,3 +179,35 @@ class Listing(Generic[M]):
     @property
     def next_url(self) -> str:
         return self._url(page=self.page + 1) if self.last < self.count else ""
+
+
+class Listing(Table[M]):
+    """One page of `rows`, which the caller has restricted and searched.
+
+    Rows with an ACL get `rights`, the set that the actor holds among Inquire and those that columns and actions name.
+    """
+
+    def __init__(
+        self,
+        request: HttpRequest,
+        rows: QuerySet[M],
+        columns: Sequence[Column],
+        actions: Sequence[Action] = (),
+        *,
+        sort: str = "name",
+        count: int | None = None,
+    ) -> None:
+        super().__init__(request, columns, actions, sort)
+        horizon = (self.page - 1) * PAGE_SIZE + MAX_COUNTED
+        counted = rows.order_by().values("pk")[: horizon + 1].count() if count is None else count
+        self.fill(counted, lambda start, end: list(rows.order_by(*self._order(rows.model))[start:end]))
+        if count is None and counted > horizon:
+            self.count_label = f"over {horizon:,}"
+        if self.rows and isinstance(self.rows[0], Secured):
+            self._add_rights(type(self.rows[0]))
+
+    def _add_rights(self, model: type[Secured]) -> None:
+        asked = {Right.INQUIRE, *(action.right for action in self.actions if action.right)}
+        held = rights_on(self.actor, model, self.rows, *asked.union(*(column.rights for column in self.columns)))
+        for row in self.rows:
+            row.rights = held[row.pk]

@@ -11,7 +11,7 @@ from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import reverse
 
-from core.accounts import secured_kinds
+from core.accounts import acquaintances, holds_anywhere, secured_kinds
 from core.actor import Actor
 from core.errors import Forbidden, NotFound
 from core.models import Right, Secured, User
@@ -43,7 +43,14 @@ def _options(objects: list[Model], mixed: bool) -> list[tuple[str, str]]:
 
 
 def _offered(actor: Actor, models: tuple[type[Model], ...], right: Right | None, text: str = "") -> list[Model]:
-    return [obj for model in models for obj in _matching(actor, model, right, text)[:PAGE]]
+    found: list[Model] = []
+    for model in models:
+        rows = _matching(actor, model, right, text)
+        if issubclass(model, User | Group):  # it takes a stranger's whole name to find them
+            named = Q(key=fold(text)) if model is User else Q(name__iexact=text)
+            rows = rows.filter(Q(pk__in=acquaintances(actor, model)) | named)
+        found += rows[:PAGE]
+    return found
 
 
 # What has no ACL is listed for those who could use it: the right that they need on some object.
@@ -59,7 +66,8 @@ def options(request: HttpRequest, kind: str) -> HttpResponse:
     actor = Actor.for_request(request)
     if kind in WITHOUT_ACL:
         models, needed = WITHOUT_ACL[kind]
-        if not any(model.objects.restrict(actor, needed).exists() for model in secured_kinds()):
+        shares_runs = kind == "group" and actor.has("monitor_edit")
+        if not shares_runs and not holds_anywhere(actor, needed):
             raise Forbidden(f"These are listed only for those who hold the {needed.label} right on something.")
     elif not (models := tuple(model for model in secured_kinds() if model.kind() == kind)):
         raise NotFound("There is no such kind of object.")
@@ -102,6 +110,9 @@ class Picker(forms.Field):
         """`present` gives the value that the form opened with."""
         self.actor, self.present = actor, present
         self.widget.offer = self._offer
+        self.narrowed = self.models[0] in (User, Group) and not actor.is_superuser
+        if self.narrowed:
+            self.widget.attrs["data-no-results"] = "Outside your own groups, type the whole name."
 
     def seen(self, tokens: list[str]) -> list[Model]:
         """The objects that the tokens stand for, as far as the actor may see them."""
@@ -121,7 +132,8 @@ class Picker(forms.Field):
         if not self.widget.allow_multiple_selected:
             choices.insert(0, ("", self.empty))
         kind = "-".join(str(model._meta.model_name) for model in self.models)
-        return choices, reverse("options", args=[kind], query={"right": self.right or ""}) * (len(offered) >= PAGE)
+        more = self.narrowed or len(offered) >= PAGE
+        return choices, reverse("options", args=[kind], query={"right": self.right or ""}) * more
 
     def prepare_value(self, value: Any) -> Any:
         return token(value) if isinstance(value, Model) else value

@@ -51,7 +51,11 @@ class NodeKind(Kind[N]):
         return rows.filter(folder__ancestry__ancestor__key=path_key(folder)) if folder and self.model is Job else rows
 
     def add_page(self, request: HttpRequest, initial: dict[str, Any] | None = None) -> HttpResponse:
-        return super().add_page(request, {"path": f"{chosen_folder(request)}/"})
+        actor, folder = Actor.for_request(request), chosen_folder(request)
+        if not folder and not super().may_add(actor):  # the top is not theirs, so begin in a folder that is
+            own = Folder.objects.restrict(actor, Right.CHANGE).order_by("key").first()
+            folder = own.path.rstrip("/") if own else ""
+        return super().add_page(request, {"path": f"{folder}/"})
 
 
 class AddFolderForm(NodeForm):
@@ -64,7 +68,12 @@ def _overview(detail: Detail[Job]) -> dict[str, Any]:
     if Right.INQUIRE not in detail.rights:
         return {}
     target = job.reference if job.reference and holds(detail.actor, None, job.reference) else None
-    return {"overview": overviews(detail.actor, [job.pk]).get(job.pk), "target": target}
+    overview = overviews(detail.actor, [job.pk]).get(job.pk)
+    return {"overview": overview, "target": target, "sees_runs": detail.actor.has("monitor_jobs")}
+
+
+def _adds_jobs(actor: Actor) -> bool:
+    return JOBS.may_add(actor)
 
 
 def _below_the_top(folder: Folder) -> bool:
@@ -95,7 +104,7 @@ JOBS = NodeKind(
         Action("Submit", "send", "job_submit", Right.SUBMIT),
         Action("Hold", "player-pause", "job_hold", Right.MANAGE, lambda job: not job.held, opens="nothing"),
         Action("Release", "player-play", "job_release", Right.MANAGE, lambda job: job.held, opens="nothing"),
-        Action("Copy", "copy", "job_copy", Right.INQUIRE, many=False),
+        Action("Copy", "copy", "job_copy", Right.INQUIRE, many=False, offered_to=_adds_jobs),
         Action("Move", "folder-symlink", "job_move", Right.CONTROL),
         grant_action("job"),
         delete_action("job"),

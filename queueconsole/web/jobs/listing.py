@@ -11,7 +11,7 @@ from django.urls import reverse
 from core.actor import Actor
 from core.models import Right
 from jobs.models import Schedule
-from queueconsole.web.frame.lists import Column, Listing, search_text
+from queueconsole.web.frame.lists import SEES_STATE, Column, Listing, search_text
 from queueconsole.web.jobs.kinds import FOLDERS, JOBS, chosen_folder
 from queueconsole.web.jobs.overview import overviews
 from queueconsole.web.jobs.tree import Tree, crumbs_to, parent_path
@@ -27,7 +27,7 @@ COLUMNS = [
         [Right.INQUIRE],
     ),
     Column("Queue", css="optional"),
-    Column("Held", "held", css="optional", rights=[Right.INQUIRE, Right.MANAGE]),
+    Column("Held", "held", css="optional", rights=SEES_STATE),
     Column("Next Run", "next-run", Subquery(_SOONEST[:1]), "optional", [Right.INQUIRE]),
     Column("Last Result"),
     Column("Durations", css="optional"),

@@ -16,6 +16,7 @@ from jobs.runs.submitting import submit
 from queueconsole.web.frame.dialogs import counted, dialog, done
 from queueconsole.web.frame.fields import DurationField, MomentField
 from queueconsole.web.frame.forms import PageForm
+from queueconsole.web.frame.lists import SEES_STATE
 from queueconsole.web.frame.pickers import Picker
 from queueconsole.web.jobs.kinds import JOBS
 from queueconsole.web.jobs.pairs import PairsField, as_sent
@@ -67,5 +68,5 @@ def submit_dialog(request: HttpRequest) -> HttpResponse:
         form=SubmitForm(request, {"variables": defaults}),
         about=jobs,
         template="jobs/submit.html",
-        job_held=held and any(holds(actor, right, jobs[0]) for right in (Right.INQUIRE, Right.MANAGE)),
+        job_held=held and any(holds(actor, right, jobs[0]) for right in SEES_STATE),
     )

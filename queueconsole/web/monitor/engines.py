@@ -14,9 +14,9 @@ from core.names import fold
 from jobs.models import Run, Status
 from jobs.runs.access import visible_runs
 from jobs.runs.search import engine_label
-from queueconsole.web.frame.lists import Column
+from queueconsole.web.frame.lists import Column, Table
 from queueconsole.web.monitor.job_queue import monitor_frame
-from queueconsole.web.monitor.listing import UNSHOWN, OwnListing, describe
+from queueconsole.web.monitor.listing import UNSHOWN, describe
 from queueconsole.web.monitor.sharing import shared_rendering
 from queueconsole.web.templatetags.frame import TIME_FORMAT, duration
 
@@ -84,8 +84,8 @@ def _engines(actor: Actor) -> Iterator[Engine]:
 def engines(request: HttpRequest) -> HttpResponse:
     actor = Actor.for_request(request)
     actor.require("monitor")
-    listing = OwnListing(request, COLUMNS, (), "-duration")
-    text, column = fold(listing.search), listing.sort.removeprefix("-")
+    listing = Table[Run](request, COLUMNS, (), "-duration")
+    text, column = fold(listing.search), listing.sorted_by.key
     found = [each for each in _engines(actor) if not text or any(text in fold(cell) for cell in each.shown())]
     valued = [each for each in found if each.value(column) is not None]
     valued.sort(key=lambda each: each.value(column), reverse=listing.sort.startswith("-"))

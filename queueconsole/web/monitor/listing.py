@@ -1,12 +1,10 @@
 """A page of runs, with all that its rows show."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.db.models import F
-from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
 
@@ -20,7 +18,7 @@ from jobs.runs.outlook import Outlook
 from jobs.runs.search_times import TOOK
 from jobs.runs.usual import usual_seconds
 from jobs.runs.waiting import explain
-from queueconsole.web.frame.lists import PAGE_SIZE, Action, Column, Listing
+from queueconsole.web.frame.lists import PAGE_SIZE, Action, Column, Table
 from queueconsole.web.monitor.scope import FINAL, Scope
 from queues.models import Queue
 
@@ -45,7 +43,7 @@ UNSHOWN = ("variables", "start_variables", "idempotency_key", "nonce", "due_at",
 class RunAction(Action):
     """Its address names the list, so that "every match" means the matches of that list."""
 
-    privilege: str = "monitor_edit"
+    offered_to: Callable[[Actor], bool] = lambda actor: actor.has("monitor_edit")
     query: dict[str, Any] = field(default_factory=dict)
 
     def allows(self, row: Any, rights: object) -> bool:
@@ -105,24 +103,6 @@ def describe(actor: Actor, runs: Sequence[Any], outlook: Outlook | None = None) 
         run.usual = usual.get(run.job_id)
 
 
-class OwnListing(Listing[Run]):
-    """A listing that finds its own rows."""
-
-    def __init__(self, request: HttpRequest, columns: Sequence[Column], actions: Sequence[Action], sort: str) -> None:
-        unordered = [replace(column, order="id") for column in columns]
-        super().__init__(request, Run.objects.none(), unordered, actions, sort=sort, count=0)
-        self.columns = columns
-        asked = request.GET.get("page", "")
-        self.page = int(asked) if re.fullmatch("[1-9][0-9]{0,8}", asked) else 1
-
-    def fill(self, count: int, fetch: Callable[[int, int], list[Any]]) -> None:
-        self.count, self.count_label = count, f"{count:,}"
-        self.page = max(1, min(self.page, -(-count // PAGE_SIZE)))
-        start = (self.page - 1) * PAGE_SIZE
-        self.rows = fetch(start, start + PAGE_SIZE) if count else []
-        self.first, self.last = start + 1, start + len(self.rows)
-
-
 class Part:
     """A list's runs of some statuses: the `wanted` newest, and how many there are."""
 
@@ -137,7 +117,7 @@ class Part:
         self.capped = self.count == most
 
 
-class RunListing(OwnListing):
+class RunListing(Table[Run]):
     """The monitor's own order is Processing, Added and then the finished, each newest first."""
 
     def __init__(self, scope: Scope) -> None:
@@ -158,9 +138,8 @@ class RunListing(OwnListing):
         if self.sort == ("status" if self.scope.place == "monitor" else "-added"):
             ids = found[start:end]
         else:
-            column = next(each for each in self.columns if each.key == self.sort.removeprefix("-"))
             runs = Run.objects.filter(pk__in=found) if len(found) == self.count <= MAX_COUNTED else self.scope.runs
-            ids = list(runs.order_by(*self._order(Run, column)).values_list("pk", flat=True)[start:end])
+            ids = list(runs.order_by(*self._order(Run)).values_list("pk", flat=True)[start:end])
         # A run that starts between two of the walks is found by both, or has left the statuses that were asked for.
         loaded = Run.objects.defer(*UNSHOWN).in_bulk(ids)
         return [loaded[pk] for pk in dict.fromkeys(ids) if pk in loaded and loaded[pk].status in self.scope.statuses]

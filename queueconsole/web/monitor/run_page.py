@@ -10,7 +10,7 @@ from django.shortcuts import render
 from django.urls import reverse
 
 from core.actor import Actor
-from core.models import AuditEntry, Secured
+from core.models import AuditEntry, Right, Secured
 from core.rights import holds
 from jobs.models import Origin, Run, Status
 from jobs.models.runs import FAILURES
@@ -62,9 +62,14 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
         "title": f"{run.job_path} (run {run.pk})",
         "run": run,
         "crumbs": [("Queue Monitor", reverse("monitor")) if actor.has("monitor") else ("History", reverse("history"))],
-        "actions": [action for action in (TREAT, *ACTIONS) if action.allows(run, ())],
+        "actions": [
+            (action, reverse(action.url, query={"ids": pk, "open": 1}))
+            for action in (TREAT, *ACTIONS)
+            if action.allows(run, ())
+        ],
         "job": _seen(actor, run.job),
         "queue": _seen(actor, run.queue),
+        "timeline": run.estimate and run.queue and holds(actor, Right.INQUIRE, run.queue),
         "agent": _seen(actor, run.agent),
         "readable": readable,
         "variables": sorted(run.variables.items()) if readable else None,

@@ -1,6 +1,6 @@
 """What the monitor adds to a queue's page: the timeline, "what if", and the last day's chart."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -16,6 +16,8 @@ from core.models import Right
 from core.rights import require
 from jobs.catalog.queues import save_queue
 from jobs.forecast.forecast import Forecast, for_timelines
+from jobs.models import Run
+from jobs.runs.lately import finished_since
 from jobs.runs.load import load_of
 from jobs.runs.outlook import Outlook
 from queueconsole.web.frame.dialogs import dialog, done
@@ -30,6 +32,7 @@ REACHES = {
     "3h": timedelta(hours=3),
     "12h": timedelta(hours=12),
 }
+BRISK = 4  # runs that finished within the nearest reach
 STEP, STEPS = timedelta(minutes=10), 144
 
 
@@ -62,13 +65,21 @@ def _backlog(forecast: Forecast, queue: Queue) -> dict[str, Any]:
     return {"waiting": bool(own), "last": forecast.time(max(starts)) if known else None}
 
 
+def _fitting_reach(queue: Queue, last_start: datetime | None) -> str:
+    """Near enough to tell a brisk queue's runs apart, and far enough to show the whole backlog."""
+    now, (nearest, *others) = timezone.now(), REACHES
+    lately = Run.objects.filter(finished_since(now - REACHES[nearest]), queue=queue)
+    reaches = [nearest, *others] if lately[:BRISK].count() == BRISK else others
+    return next((each for each in reaches if now + REACHES[each] > (last_start or now)), reaches[-1])
+
+
 def timeline_tab(detail: Detail[Queue]) -> HttpResponse:
     query, queue, forecast = detail.request.GET, detail.obj, for_timelines.get(Outlook())
-    reach = asked if (asked := query.get("reach", "")) in REACHES else "30m"
+    backlog = _backlog(forecast, queue)
+    reach = asked if (asked := query.get("reach", "")) in REACHES else _fitting_reach(queue, backlog["last"])
     form = WhatIf(query if "limit" in query else None, initial={"limit": queue.job_limit})
     timeline = Timeline(detail.actor, queue, forecast, REACHES[reach])
-    context = {"what_if": form, "reach": reach, "reaches": REACHES, "timeline": timeline}
-    context["backlog"] = _backlog(forecast, queue)
+    context = {"what_if": form, "reach": reach, "reaches": REACHES, "timeline": timeline, "backlog": backlog}
     if not detail.refreshing and form.is_valid():  # it is played for this viewer alone, so only when they ask
         other = forecast.what_if(queue.pk, form.cleaned_data["limit"])
         context["other"] = Timeline(detail.actor, queue, other, REACHES[reach])
@@ -106,4 +117,4 @@ def chart(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "monitor/chart.html", context)
 
 
-QUEUE_TABS: list[Tab[Queue]] = [Tab("timeline", "Timeline", timeline_tab, when=lambda queue: not queue.is_runtime)]
+TIMELINE = Tab("timeline", "Timeline", timeline_tab, when=lambda queue: not queue.is_runtime)

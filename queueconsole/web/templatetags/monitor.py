@@ -1,5 +1,6 @@
 """How a run is drawn: its status, why it waits, when it should start, and how long it has taken."""
 
+from datetime import datetime
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from jobs.forecast.forecast import Estimate
 from jobs.models import Run, Status
 from jobs.runs.search import engine_label
 from jobs.runs.waiting import Reason
-from queueconsole.web.templatetags.frame import TIME_FORMAT, duration, icon, link, state, until
+from queueconsole.web.templatetags.frame import TIME_FORMAT, duration, icon, link, moment, state, until
 
 register = template.Library()
 
@@ -35,6 +36,7 @@ LOOKS = {
     Status.DELETED.value: Look("idle", "trash"),
 }
 LATE = 1.5  # times the usual duration
+WHY_UNKNOWN = "It waits for a person, an agent or another job, or for a run whose usual time is unknown or long past."
 
 
 @cache
@@ -54,9 +56,26 @@ def run_url(run_id: int) -> str:
 
 
 @register.filter
-def breakable(path: str) -> str:
+def run_link(run: Run) -> str:
     """A long path wraps after a slash, rather than in a word."""
-    return mark_safe(escape(path[:1]) + escape(path[1:]).replace("/", "/<wbr>"))
+    path = mark_safe("/" + escape(run.job_path[1:]).replace("/", "/<wbr>"))
+    return format_html(
+        '<a data-open href="{}">{}</a>&nbsp;<span class="run-id">{}</span>', run_url(run.pk), path, run.pk
+    )
+
+
+@register.filter
+def listed_moment(when: datetime | None) -> str:
+    """Today's date is marked, so that a narrow screen can leave it out."""
+    if not when:
+        return ""
+    zone = timezone.get_current_timezone()
+    local = when.astimezone(zone)
+    if local.date() != timezone.now().astimezone(zone).date():
+        return moment(when)
+    day, time = local.strftime(TIME_FORMAT).split()
+    text = '<time datetime="{}"><span class="today">{} </span>{}</time>'
+    return format_html(text, local.isoformat("T", "seconds"), day, time)
 
 
 @register.simple_tag
@@ -122,7 +141,7 @@ def expected(estimate: Estimate) -> str:
     if estimate.kind == "now":
         return "now"
     if not estimate.at:
-        return "unknown"
+        return format_html('<span title="{}">unknown</span>', WHY_UNKNOWN)
     words = {"at": "in about {}", "later": "later than {} from now", "timeout": "times out in {}"}[estimate.kind]
     local = timezone.localtime(estimate.at)
     text = "any moment" if estimate.kind == "at" and until(estimate.at) == "0s" else words.format(until(estimate.at))
