@@ -51,9 +51,9 @@ def join(link: str, *, all_runs_found: bool) -> None:
 
 
 @writing()
-def leave(link: str) -> None:
+def leave(link: str, trouble: str) -> None:
     """Out of the pool, but still connected."""
-    Agent.objects.filter(link=link).update(online=False)
+    Agent.objects.filter(link=link).update(online=False, wake_error=trouble)
 
 
 def drop(agents: QuerySet[Agent], *, expected: bool = False, since: datetime | F | None = None) -> None:

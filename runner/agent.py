@@ -6,6 +6,7 @@ import logging
 import random
 import secrets
 import socket
+import sqlite3
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -64,6 +65,7 @@ class Agent:
         self._save_timer: asyncio.TimerHandle | None = None
         self._heard_at = self._busy_at = time.monotonic()
         self._leaving = self._hurried = False
+        self._disk_full = False  # it then stays out of the pool, or every run would come here to fail
         self._pause = FIRST_PAUSE
         self._last_problem = ""
 
@@ -141,6 +143,7 @@ class Agent:
 
     async def _converse(self, connection: ClientConnection, orders: list[protocol.Order], url: str) -> None:
         self._pause, self._last_problem, self._heard_at = FIRST_PAUSE, "", time.monotonic()
+        self._disk_full = False
         outbox = self._outbox = Outbox(self._engines.runs.values())
         self._notices = [Inventory(list(self._engines.runs)), *([Leaving()] if self._leaving else [])]
         self._obey(orders, outbox, url)
@@ -183,6 +186,8 @@ class Agent:
             self._notices.append(Heartbeat())
             self._changed.set()
             self._journal.save(durable=False)  # in case a full disk refused it
+            if self._disk_full and self._journal.has_room():
+                raise Dropped("The journal can be written again. Rejoining the pool.")
 
     def _obey(self, orders: list[protocol.Order], outbox: Outbox, url: str) -> None:
         engines = self._engines
@@ -201,13 +206,22 @@ class Agent:
                 stops.append(order.key)
             elif isinstance(order, Refused):
                 raise _refusal(order)
-        if starts and not self._leaving:
-            engines.start(starts, url)
+        if starts and not (self._leaving or self._disk_full):
+            try:
+                engines.start(starts, url)
+            except sqlite3.Error as error:
+                self._step_aside(f"The agent cannot write its journal: {error}.")
         for key in stops:
             engines.stop(key, Result("stopped"))
         self._save_soon()
         if outbox.waiting or self._leaving:
             self._changed.set()
+
+    def _step_aside(self, trouble: str) -> None:
+        log.error("%s", trouble)
+        self._disk_full = True
+        self._notices += [Leaving(trouble), Inventory(list(self._engines.runs))]
+        self._changed.set()
 
     def _news(self, run: Run) -> None:
         if self._outbox:

@@ -4,7 +4,6 @@ import asyncio
 import functools
 import logging
 import re
-import sqlite3
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -54,21 +53,12 @@ class Engines:
                 spool.unlink()
 
     def start(self, starts: list[Start], console_url: str) -> None:
+        """Raises `sqlite3.Error`, and starts none, if the journal does not take them."""
         new = {start.key: start for start in starts if start.key not in self.runs and KEY.fullmatch(start.key)}
-        if not new:
-            return
-        refusal = None
-        try:
-            self._journal.admit(new)
-        except sqlite3.Error as error:
-            refusal = Result("failed", reason=f"Not started, because the agent could not write its journal: {error}.")
-            log.error("%s", refusal.reason)
+        self._journal.admit(new)
         for key, start in new.items():
             spool = Spool(f"{self._spools}/{key}", start.output_limit)
             run = self.runs[key] = Run(key, spool, [start.token, *start.secrets])
-            if refusal:
-                self._ended(run, refusal)
-                continue
             try:
                 self._execute(run, start, console_url)
             except CannotStart as error:

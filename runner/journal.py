@@ -12,6 +12,8 @@ from runner.protocol import Outcome
 
 log = logging.getLogger(__name__)
 
+ROOM = 256 * 1024
+
 
 class Result(msgspec.Struct, frozen=True):
     outcome: Outcome
@@ -75,6 +77,14 @@ class Journal:
             if not self._failing:
                 log.error("Cannot write the journal: %s", error)
             self._failing = True
+
+    def has_room(self) -> bool:
+        """Whether the disk takes more than a few entries."""
+        try:
+            self._db.executescript(f"CREATE TABLE IF NOT EXISTS probe AS SELECT zeroblob({ROOM}); DROP TABLE probe")
+        except sqlite3.Error:
+            return False
+        return True
 
     def close(self) -> None:
         self.save(durable=True)

@@ -74,10 +74,12 @@ class Finished(Message, frozen=True):
 
 
 class Leaving(Message, frozen=True):
-    """Send no more runs: the agent exits once its own are forgotten.
+    """Send no more runs on this connection. The agent ignores any Start that crosses this, so an Inventory follows.
 
-    It ignores any Start that crosses this, so its last message is another Inventory.
+    Without `trouble`, it exits once its own runs are forgotten. With it, it connects anew when that is over.
     """
+
+    trouble: Annotated[str, Meta(max_length=2000, pattern=r"^[^\x00]*$")] = ""
 
 
 # From the console

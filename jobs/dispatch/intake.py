@@ -48,7 +48,7 @@ class Intake:
             self._inventory(link, report)
         elif isinstance(report, Leaving) and link.agent_id:
             link.leaving = True
-            presence.leave(link.id)
+            presence.leave(link.id, report.trouble)
         else:
             self.refuse(link, f"The console did not expect {type(report).__name__} at this point.")
 

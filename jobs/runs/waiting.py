@@ -195,9 +195,11 @@ class Wording:
             return f"does not run {lane.type} jobs"
         if agent.drained:
             return "is drained"
+        why = f" ({agent.wake_error.rstrip('.')})" * bool(agent.wake_error and agent in self.inquired)
         if agent.on_demand and agent.wake_retry_at:
-            error = f" ({agent.wake_error.rstrip('.')})" * bool(agent.wake_error and agent in self.inquired)
-            return f"could not be woken{error}, and is tried again at {_time(agent.wake_retry_at)}"
+            return f"could not be woken{why}, and is tried again at {_time(agent.wake_retry_at)}"
+        if agent.link:
+            return f"takes no runs{why}"
         return "is offline" if agent.journal else "has never connected"
 
     def _busy(self, able: Collection[int]) -> list[Part]:

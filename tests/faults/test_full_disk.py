@@ -50,15 +50,15 @@ def test_a_console_with_a_full_disk_says_so_and_goes_on_whole_once_there_is_room
             assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
 
 
-def test_an_agent_with_a_full_disk_starts_nothing_that_it_cannot_journal(console, disk, tmp_path):
+def test_an_agent_with_a_full_disk_leaves_the_pool_says_why_and_comes_back(console, disk, tmp_path):
     agent, token = console.add_agent()
     process = console.start_agent(agent, token, data=disk)
     job = console.job(f"echo $QC_RUN_ID >> {tmp_path}/started", agent=agent)
     fill(disk)
-    # The journal's own file has some room left at first.
-    failed = wait_for(lambda: (run := console.wait(console.submit(job)))["status"] == "Failed" and run)
-    assert "disk is full" in failed["reason"]
+    runs = [run["id"] for run in console.post("runs/", [{"job": job}] * 100)]  # more than its journal has room for
+    console.wait_online(agent, False)
+    assert "disk is full" in console.run(runs[-1])["waiting"][0]["message"]
     (disk / "ballast").unlink()
-    assert console.wait(console.submit(job))["status"] == "Completed"
-    assert str(failed["id"]) not in (tmp_path / "started").read_text().split()
+    assert {console.wait(run)["status"] for run in runs} == {"Completed"}
+    assert sorted(map(int, (tmp_path / "started").read_text().split())) == runs
     process.kill()

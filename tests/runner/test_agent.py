@@ -139,9 +139,13 @@ def test_a_disk_that_takes_nothing_starts_nothing_and_the_agent_recovers(mock, l
     mock.run()
     limits = agent.rlimit(resource.RLIMIT_FSIZE)
     agent.rlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
-    result, _ = mock.run(f"mkdir {tmp_path}/ran")
-    assert result.outcome == "failed" and "could not write its journal" in result.reason
+    key = mock.begin(f"mkdir {tmp_path}/ran")
+    wait_for(lambda: len(mock.received(Inventory)) == 2)
+    assert (
+        "cannot write its journal" in mock.received(Leaving)[0].trouble and key not in mock.received(Inventory)[1].keys
+    )
     agent.rlimit(resource.RLIMIT_FSIZE, limits)
+    wait_for(lambda: len(mock.received(Inventory)) == 3, "it to connect anew")
     assert mock.run("echo fine")[1] == "fine\n"
     assert not (tmp_path / "ran").exists()
 
