@@ -38,7 +38,7 @@ function showSelection() {
 }
 
 /** `which` is "page", "matches", "none" or "invert". */
-export function select(which) {
+function select(which) {
   everyMatch = which === "matches";
   for (const box of boxes()) box.checked = which === "invert" ? !box.checked : which !== "none";
   showSelection();

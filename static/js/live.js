@@ -57,7 +57,7 @@ export function show(url) {
 }
 
 /** "live", "off", or a number of seconds. */
-export function setAutoRefresh(choice) {
+function setAutoRefresh(choice) {
   mode = String(choice);
   clearInterval(intervalTimer);
   if (Number(mode) > 0) intervalTimer = setInterval(refresh, Number(mode) * 1000);

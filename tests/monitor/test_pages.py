@@ -299,11 +299,11 @@ def test_a_list_takes_as_many_queries_for_many_runs_as_for_a_page_of_them(world,
 def test_the_timeline_opens_near_for_a_brisk_queue_and_far_enough_for_its_backlog(world, visit):
     queue, admin = world.queue("Nightly"), visit(world.admin)
     job = world.job("/a", queue=queue)
-    assert admin.open("queue_timeline", queue).context["reach"] == "30m"
+    assert admin.open("queue_timeline", queue).context["reach"] == "1h"
     for _ in range(BRISK):
         finished(world, job)
-    assert admin.open("queue_timeline", queue).context["reach"] == "5m"
-    world.submit(job, start_at=timezone.now() + timedelta(hours=1))
+    assert admin.open("queue_timeline", queue).context["reach"] == "2m"
+    world.submit(job, start_at=timezone.now() + timedelta(hours=2))
     assert admin.open("queue_timeline", queue).context["reach"] == "3h"
 
 

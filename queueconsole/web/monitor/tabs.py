@@ -27,12 +27,13 @@ from queueconsole.web.monitor.timeline import Timeline, ticks
 from queues.models import Queue
 
 REACHES = {
-    "5m": timedelta(minutes=5),
-    "30m": timedelta(minutes=30),
+    "2m": timedelta(minutes=2),
+    "10m": timedelta(minutes=10),
+    "1h": timedelta(hours=1),
     "3h": timedelta(hours=3),
     "12h": timedelta(hours=12),
 }
-BRISK = 4  # runs that finished within the nearest reach
+NEAR, BRISK = ("2m", "10m"), 4  # a timeline opens this near only if that many runs finished within it
 STEP, STEPS = timedelta(minutes=10), 144
 
 
@@ -67,10 +68,12 @@ def _backlog(forecast: Forecast, queue: Queue) -> dict[str, Any]:
 
 def _fitting_reach(queue: Queue, last_start: datetime | None) -> str:
     """Near enough to tell a brisk queue's runs apart, and far enough to show the whole backlog."""
-    now, (nearest, *others) = timezone.now(), REACHES
-    lately = Run.objects.filter(finished_since(now - REACHES[nearest]), queue=queue)
-    reaches = [nearest, *others] if lately[:BRISK].count() == BRISK else others
-    return next((each for each in reaches if now + REACHES[each] > (last_start or now)), reaches[-1])
+    now = timezone.now()
+    for name, reach in REACHES.items():
+        lately = Run.objects.filter(finished_since(now - reach), queue=queue)[:BRISK]
+        if now + reach > (last_start or now) and (name not in NEAR or lately.count() == BRISK):
+            break
+    return name
 
 
 def timeline_tab(detail: Detail[Queue]) -> HttpResponse:

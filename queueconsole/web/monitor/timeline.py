@@ -20,6 +20,7 @@ from queues.models import Queue
 
 MAX_PAST, MAX_ROWS = 400, 24
 ROW = 26  # pixels
+NAMED_WIDTH = 4  # a narrower bar would show only a few letters
 MARKS = {"bad": "✕ ", "warn": "! "}  # so that colour is not the only sign
 STEPS = (60, 300, 900, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600)
 
@@ -37,23 +38,17 @@ class Bar:
     run_id: int | None
     state: str
     css: str
-    rest: float = 0  # seconds that a Processing run should still take
     x: float = 0
     y: int = 0
     width: float = 0
-    rest_width: float = 0
 
     @property
     def name(self) -> str:
-        return MARKS.get(self.css, "") + self.path.rpartition("/")[2]
+        return MARKS.get(self.css, "") + self.path.rpartition("/")[2] * (self.width > NAMED_WIDTH)
 
     @property
     def title(self) -> str:
         return f"{self.path}: {self.state}, from {timezone.localtime(self.start).strftime(TIME_FORMAT)}"
-
-    @property
-    def whole_width(self) -> float:
-        return round(self.width + self.rest_width, 3)
 
 
 def ticks(since: datetime, until: datetime) -> list[Tick]:
@@ -94,8 +89,8 @@ class Timeline:
         }
         rows = runs.order_by("-started_at").values_list("pk", "job_path", "status", "started_at", "finished_at")
         for pk, path, status, started, finished in rows[:MAX_PAST]:
-            rest = 0 if finished else max(0, (self.forecast.time(left.get(pk, 0)) - self.now).total_seconds())
-            yield Bar(started or self.now, finished or self.now, path, pk, status, LOOKS[status].tone, rest)
+            end = finished or max(self.now, self.forecast.time(left.get(pk, 0)))
+            yield Bar(started or self.now, end, path, pk, status, LOOKS[status].tone)
 
     def _future(self) -> Iterator[Bar]:
         own = [(each, at) for each, at in self.forecast.starts() if each.lane.queue.id == self.queue.pk]
@@ -127,10 +122,8 @@ class Timeline:
         ends: list[datetime] = []
         slack = (self.until - self.since) / 2000
         for bar in bars:
-            end = bar.end + timedelta(seconds=bar.rest)
             row = next((n for n, busy_until in enumerate(ends) if busy_until <= bar.start + slack), len(ends))
-            ends[row : row + 1] = [end]
+            ends[row : row + 1] = [bar.end]
             bar.x, bar.y = self._x(bar.start), row * ROW + 6
             bar.width = round(max(0.15, self._x(bar.end) - bar.x), 3)
-            bar.rest_width = round(self._x(end) - self._x(bar.end), 3)
         return [bar for bar in bars if bar.y < MAX_ROWS * ROW], len(ends)
