@@ -29,7 +29,7 @@ def save_agent(actor: Actor, agent: Agent | None, changes: Changes, version: int
         if agent.ssh_credential:
             require(actor, Right.SUBMIT, agent.ssh_credential, "ssh_credential")
         _check_waking(agent)
-        agent.wake_retry_at, agent.wake_failures, agent.wake_error = None, 0, ""
+        agent.wake_retry_at, agent.wake_failures, agent.trouble = None, 0, ""
     return edit.commit()
 
 

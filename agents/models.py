@@ -28,7 +28,7 @@ class Agent(Named):
     wake_started_at = models.DateTimeField(null=True, editable=False)
     wake_retry_at = models.DateTimeField(null=True, editable=False)  # out of the pool until the tick clears this
     wake_failures = models.IntegerField(default=0, editable=False)
-    wake_error = models.TextField(default="", editable=False)
+    trouble = models.TextField(default="", editable=False)  # why waking it failed, or why it left the pool
 
     # What the agent program last reported.
     engines = models.IntegerField(default=DEFAULT_ENGINES, editable=False)

@@ -47,13 +47,13 @@ def join(link: str, *, all_runs_found: bool) -> None:
     """Silence goes on counting for runs that went to another journal of this agent."""
     woken = {"wake_requested_at": None, "wake_started_at": None, "wake_retry_at": None}
     found = {"silent_since": None, "missed": False} if all_runs_found else {}
-    Agent.objects.filter(link=link).update(online=True, wake_failures=0, wake_error="", **woken, **found)
+    Agent.objects.filter(link=link).update(online=True, wake_failures=0, trouble="", **woken, **found)
 
 
 @writing()
 def leave(link: str, trouble: str) -> None:
     """Out of the pool, but still connected."""
-    Agent.objects.filter(link=link).update(online=False, wake_error=trouble)
+    Agent.objects.filter(link=link).update(online=False, trouble=trouble)
 
 
 def drop(agents: QuerySet[Agent], *, expected: bool = False, since: datetime | F | None = None) -> None:

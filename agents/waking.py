@@ -99,7 +99,7 @@ def _failed(agent: Agent, started_at: datetime, token: str, reason: str) -> None
             wake_requested_at=None,
             wake_retry_at=timezone.now() + pause,
             wake_failures=agent.wake_failures + 1,
-            wake_error=reason,
+            trouble=reason,
         )
         _attempt(agent, started_at).update(wake_started_at=None)
 

@@ -1,10 +1,10 @@
 """Plain SQL for the few statements where building a queryset would cost more than running it."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from datetime import UTC, datetime
 from functools import cache, lru_cache
-from itertools import islice
+from itertools import chain, islice
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -13,6 +13,7 @@ from django.db.models import DateTimeField, JSONField, Model
 
 T = TypeVar("T")
 BATCH = 5000  # well within both databases' limits on parameters
+UPDATE_BATCH = 32
 
 
 def _cursor() -> Any:
@@ -44,6 +45,28 @@ def execute_many(statement: str, params: Sequence[Sequence[Any]]) -> int:
         return int(cursor.rowcount)
 
 
+def update(table: str, columns: Sequence[str], changes: Sequence[Sequence[Any]], only_if: str) -> int:
+    """Each change is an id, and then its values. Returns how many rows met `only_if`, and were changed.
+
+    Many rows share a statement, since PostgreSQL prepares a table's constraints and partial indexes anew for each.
+    """
+    count = 0
+    for batch in batches(changes, UPDATE_BATCH):
+        keys, *by_column = zip(*batch, strict=True)
+        assignments, params = [], []
+        for column, values in zip(columns, by_column, strict=True):
+            if values.count(values[0]) == len(values):
+                assignments.append(f"{column} = %s")
+                params.append(values[0])
+            else:
+                assignments.append(f"{column} = CASE id{' WHEN %s THEN %s' * len(keys)} END")
+                params += chain(*zip(keys, values, strict=True))
+        # Inside CASE, the condition cannot lead to an index other than the id's.
+        where = f"id IN ({marks(keys)}) AND CASE WHEN {only_if} THEN TRUE END"
+        count += execute(f"UPDATE {table} SET {', '.join(assignments)} WHERE {where}", [*params, *keys])
+    return count
+
+
 def insert(objects: Sequence[Model]) -> None:
     """As `bulk_create`, at a fifth of its cost. Only under the dispatch lock, where the newest ids are these."""
     if not objects:
@@ -70,6 +93,11 @@ def _insertion(model: type[Model]) -> tuple[str, Callable[[Model], Any], list[in
         [n for n, field in enumerate(fields) if isinstance(field, kind)] for kind in (DateTimeField, JSONField)
     )
     return statement, attrgetter(*(field.attname for field in fields)), times, documents
+
+
+def marks(values: Sized) -> str:
+    """The inside of an `IN (...)` that takes parameters, so that the statement is prepared only once."""
+    return ",".join(["%s"] * len(values))
 
 
 def ids(numbers: Iterable[int]) -> str:

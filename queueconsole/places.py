@@ -10,6 +10,7 @@ PACKAGE = Path(__file__).resolve().parent
 # A wheel holds templates/, static/ and examples/ inside the package; a checkout has them beside it.
 ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 KEY_FILE = "secret.key"
+SHORTEST_KEY = 32
 SQLITE_FILE = "console.sqlite3"
 
 
@@ -44,6 +45,9 @@ def write_private(path: Path, text: str) -> None:
 def secret_key() -> str:
     """From the environment, or from the data directory, where the first start makes it."""
     if key := os.environ.get("QUEUECONSOLE_SECRET_KEY", "").strip():
+        if len(key) < SHORTEST_KEY:
+            advice = "`openssl rand -hex 32` makes one."
+            raise Invalid(f"QUEUECONSOLE_SECRET_KEY needs at least {SHORTEST_KEY} random characters. {advice}")
         return key
     path = make_data_dir() / KEY_FILE
     if not path.exists():

@@ -57,7 +57,7 @@ class Migration(migrations.Migration):
                 ("wake_started_at", models.DateTimeField(editable=False, null=True)),
                 ("wake_retry_at", models.DateTimeField(editable=False, null=True)),
                 ("wake_failures", models.IntegerField(default=0, editable=False)),
-                ("wake_error", models.TextField(default="", editable=False)),
+                ("trouble", models.TextField(default="", editable=False)),
                 ("engines", models.IntegerField(default=16, editable=False)),
                 ("types", models.JSONField(default=list, editable=False)),
                 ("host", models.TextField(default="", editable=False)),

@@ -114,7 +114,7 @@ class Dispatcher:
         if plan.starts:
             contacts = board.contacts
             assignments = [
-                Assignment(p.agent_id, contacts[p.agent_id].name, contacts[p.agent_id].journal, p.engine, p.run_id)
+                Assignment(p.run_id, p.agent_id, contacts[p.agent_id].name, contacts[p.agent_id].journal, p.engine)
                 for p in plan.starts
             ]
             transitions.start(assignments, intake.now)
@@ -143,7 +143,7 @@ class Dispatcher:
             elif run.stopped_by and run.id not in link.stopping:
                 link.stopping.add(run.id)
                 intake.answers[link].append(protocol.Stop(run.key))
-        for details in read_details(unsent) if unsent else ():
+        for details in read_details(unsent):
             link = self.links[details.agent_id]
             try:
                 intake.answers[link].append(self._orders.start(details))

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -36,8 +36,9 @@ class Details(NamedTuple):
     variables: str
 
 
-def read_details(run_ids: Collection[int]) -> Iterator[Details]:
-    return map(Details._make, sql.rows(_DETAILS.format(sql.ids(run_ids))))
+def read_details(run_ids: Iterable[int]) -> Iterator[Details]:
+    for batch in sql.batches(run_ids):
+        yield from map(Details._make, sql.rows(_DETAILS.format(sql.marks(batch)), batch))
 
 
 @dataclass(frozen=True)

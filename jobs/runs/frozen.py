@@ -73,10 +73,8 @@ def _ids(model: type[Spec | Lane], column: str, wanted: Mapping[str, Spec] | Map
     """The id of each wanted row, by its digest. Inserts those that are not there."""
     found: dict[str, int] = {}
     for batch in sql.batches(wanted):
-        marks = ",".join(["%s"] * len(batch))
-        found.update(
-            sql.rows(f'SELECT "{column}", id FROM {model._meta.db_table} WHERE "{column}" IN ({marks})', batch)
-        )
+        known = f'SELECT "{column}", id FROM {model._meta.db_table} WHERE "{column}" IN ({sql.marks(batch)})'
+        found.update(sql.rows(known, batch))
     if missing := {digest: row for digest, row in wanted.items() if digest not in found}:
         sql.insert([*missing.values()])
     return found | {digest: row.pk for digest, row in missing.items()}

@@ -15,11 +15,11 @@ from jobs.models import Run, Status
 
 
 class Assignment(NamedTuple):
+    run_id: int
     agent_id: int
     agent_name: str
     journal: str
     engine: int
-    run_id: int
 
 
 class Ending(NamedTuple):
@@ -30,21 +30,21 @@ class Ending(NamedTuple):
     exit_code: int | None = None
 
 
-_START = """UPDATE jobs_run SET status = 'Processing', started_at = %s, agent_id = %s, agent_name = %s, journal = %s,
-engine = %s WHERE id = %s AND status = 'Added'"""
-_END = "UPDATE jobs_run SET status = %s, finished_at = %s, reason = %s, exit_code = %s WHERE id = %s AND status = %s"
+_STARTED = ("status", "started_at", "agent_id", "agent_name", "journal", "engine")
+_ENDED = ("status", "finished_at", "reason", "exit_code")
 
 
 def start(assignments: Sequence[Assignment], now: datetime) -> None:
-    at = sql.stored(now)
-    if sql.execute_many(_START, [(at, *each) for each in assignments]) != len(assignments):
+    status, at = Status.PROCESSING.value, sql.stored(now)
+    changes = [(run_id, status, at, *where) for run_id, *where in assignments]
+    if sql.update("jobs_run", _STARTED, changes, "status = 'Added'") != len(assignments):
         raise RuntimeError("A run left Added without the dispatch lock.")
 
 
 def end(expected: Status, endings: Sequence[Ending]) -> None:
     """The caller holds the lock, and follows the runs up (`jobs.runs.follow_ups`)."""
-    rows = [(e.status.value, sql.stored(e.at), e.reason, e.exit_code, e.run_id, expected.value) for e in endings]
-    sql.execute_many(_END, rows)
+    changes = [(e.run_id, e.status.value, sql.stored(e.at), e.reason, e.exit_code) for e in endings]
+    sql.update("jobs_run", _ENDED, changes, f"status = '{expected.value}'")
 
 
 @writing(runs_only=True)

@@ -195,7 +195,7 @@ class Wording:
             return f"does not run {lane.type} jobs"
         if agent.drained:
             return "is drained"
-        why = f" ({agent.wake_error.rstrip('.')})" * bool(agent.wake_error and agent in self.inquired)
+        why = f" ({agent.trouble.rstrip('.')})" * bool(agent.trouble and agent in self.inquired)
         if agent.on_demand and agent.wake_retry_at:
             return f"could not be woken{why}, and is tried again at {_time(agent.wake_retry_at)}"
         if agent.link:

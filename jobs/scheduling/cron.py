@@ -7,19 +7,10 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
 
+from core.cron import MAX_LENGTH, NICKNAMES
 from core.errors import Invalid
 from core.rights import suggestion
 
-NICKNAMES = {
-    "@yearly": "0 0 1 1 *",
-    "@annually": "0 0 1 1 *",
-    "@monthly": "0 0 1 * *",
-    "@weekly": "0 0 * * 0",
-    "@daily": "0 0 * * *",
-    "@midnight": "0 0 * * *",
-    "@hourly": "0 * * * *",
-}
-MAX_LENGTH = 1000
 SOME_TIME = datetime(2000, 1, 1, tzinfo=UTC)
 
 

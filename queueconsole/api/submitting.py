@@ -4,14 +4,14 @@ from contextlib import suppress
 from typing import Any
 
 from core import sql
-from core.errors import NotFound, Refusal
+from core.errors import Invalid, NotFound, Refusal
 from core.names import path_key
 from jobs.models import Job, Run
 from jobs.runs.submission import Submission
 from jobs.runs.submitting import MAX_AT_ONCE, submit
 from queueconsole.definitions.faults import within
 from queueconsole.definitions.fields import Duration, Flag, NameOf, Text, Time, Whole
-from queueconsole.definitions.names import Names
+from queueconsole.definitions.names import Name, Names
 from queueconsole.definitions.structures import Many, Pairs, Shape
 from queues.models import Queue
 
@@ -39,7 +39,7 @@ def submit_one(names: Names, given: Any) -> Run:
     for (job_id,) in sql.rows('SELECT id FROM jobs_job WHERE "key" = %s', [path_key(job.text)]):
         with suppress(NotFound):  # a hidden job is refused in the same words as one that does not exist
             return submit(names.actor, [_submission(job_id, options)])[0]
-    return submit(names.actor, [_submission(names.resolve({"job": job})["job"].pk, options)])[0]
+    return submit(names.actor, [_submission(_job_id(names, job), options)])[0]
 
 
 def submit_many(names: Names, given: list[Any]) -> list[Run]:
@@ -48,14 +48,21 @@ def submit_many(names: Names, given: list[Any]) -> list[Run]:
     submissions = []
     for index, each in enumerate(wanted):
         with within(index):
-            options = names.resolve(each)
-            submissions.append(_submission(options.pop("job").pk, options))
+            submissions.append(_submission(_job_id(names, each.pop("job")), names.resolve(each)))
     try:
         return submit(names.actor, submissions)
     except Refusal as refusal:
         if len(submissions) == 1:
             refusal.field = f"[0].{refusal.field or 'job'}"
         raise
+
+
+def _job_id(names: Names, job: Name) -> int:
+    """A hidden job answers 404, and so must one that does not exist, unless no job is hidden from this actor."""
+    try:
+        return int(names.find(Job, job.text).pk)
+    except NotFound as missing:
+        raise (Invalid if Job.held_on_all(names.actor, None) else NotFound)(missing.message, "job") from None
 
 
 def _submission(job_id: int, options: dict[str, Any]) -> Submission:

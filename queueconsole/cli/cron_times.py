@@ -7,17 +7,7 @@ from datetime import UTC, datetime
 
 from cronsim import CronSim, CronSimError
 
-MAX_LENGTH = 1000  # of a schedule's expression
-
-SHORTHANDS = {
-    "@yearly": "0 0 1 1 *",
-    "@annually": "0 0 1 1 *",
-    "@monthly": "0 0 1 * *",
-    "@weekly": "0 0 * * 0",
-    "@daily": "0 0 * * *",
-    "@midnight": "0 0 * * *",
-    "@hourly": "0 * * * *",
-}
+from core.cron import MAX_LENGTH, NICKNAMES
 
 
 class NotCarried(Exception):
@@ -60,9 +50,9 @@ RANDOM = re.compile(r"(?P<first>[0-9a-z]*)~(?P<last>[0-9a-z]*)")
 def expand_shorthand(word: str) -> str:
     if word.lower() == "@reboot":
         raise NotCarried("@reboot is not a time. Start this command from a systemd unit instead.")
-    if word.lower() not in SHORTHANDS:
-        raise NotCarried(f"{word} is none of {', '.join(SHORTHANDS)}.")
-    return SHORTHANDS[word.lower()]
+    if word.lower() not in NICKNAMES:
+        raise NotCarried(f"{word} is none of {', '.join(NICKNAMES)}.")
+    return NICKNAMES[word.lower()]
 
 
 def cron_expression(words: list[str], command: str) -> tuple[str, list[str]]:

@@ -67,7 +67,7 @@ class AgentShape(NamedShape):
     host = Text(read_only=True)
     program_version = Text(read_only=True)
     seen_at = Time(read_only=True, allow_null=True)
-    wake_error = Text(read_only=True)
+    trouble = Text(read_only=True)
 
 
 class ResourceShape(NamedShape):

@@ -121,7 +121,7 @@ def _disk() -> Part:
 def _agents() -> Part:
     online = Agent.objects.filter(online=True).count()
     absent = Agent.objects.filter(link="", drained=False).order_by("key")
-    away = absent.filter(Q(on_demand=False, seen_at__isnull=False) | ~Q(wake_error="")).values_list("name", flat=True)
+    away = absent.filter(Q(on_demand=False, seen_at__isnull=False) | ~Q(trouble="")).values_list("name", flat=True)
     running = Run.objects.filter(status=Status.PROCESSING).select_related("agent")
     lost = sum(run.out_of_contact for run in running.only("status", "journal", "agent__link", "agent__journal"))
     sentences, effects = [f"{online:,} online."], []

@@ -3,7 +3,7 @@
 from django.utils import timezone
 
 from core import accounts
-from core.actor import SCHEDULER, Actor
+from core.actor import COMMAND_LINE, Actor
 from core.lock import writing
 from core.models import User
 from jobs.models import Job
@@ -23,10 +23,10 @@ def set_up(demo: bool) -> str | None:
     with writing():
         if User.objects.exists():  # another machine was quicker
             return None
-        admin = accounts.save_user(SCHEDULER, None, {"name": ADMIN, "is_superuser": True})
+        admin = accounts.save_user(COMMAND_LINE, None, {"name": ADMIN, "is_superuser": True})
         if demo:
             _load_examples(Actor(admin))
-        return accounts.reset_password(SCHEDULER, admin)
+        return accounts.reset_password(COMMAND_LINE, admin)
 
 
 def _load_examples(admin: Actor) -> None:

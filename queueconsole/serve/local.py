@@ -15,7 +15,7 @@ from agents import presence
 from agents.editing import issue_agent_token
 from agents.models import Agent
 from core import secrets
-from core.actor import SCHEDULER
+from core.actor import COMMAND_LINE
 from core.errors import Conflict
 from queueconsole import places
 
@@ -88,4 +88,4 @@ def _token(saved: str) -> str:
         return saved
     if local.link and local.seen_at and timezone.now() - local.seen_at < presence.SILENCE:
         raise Conflict(f"Local already runs on {local.host}. There is one Local: start this machine with --engines 0.")
-    return issue_agent_token(SCHEDULER, local)
+    return issue_agent_token(COMMAND_LINE, local)

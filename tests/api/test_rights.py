@@ -107,8 +107,8 @@ def test_a_hidden_name_is_neither_suggested_nor_shown_nor_lost_by_sending_a_reco
     job = world.job("/Mine", queue=world.queue("Payroll"), triggers=[{"run": payroll}], resources={tape: 1})
     world.grant(olga, job, *Right.values)
     caller = Caller(olga)
-    assert "mean" not in caller.refused(400, "POST", "runs/", {"job": "/Payrol"})["detail"]
-    hidden = caller.refused(400, "POST", "runs/", {"job": "/Payroll"})
+    assert "mean" not in caller.refused(404, "POST", "runs/", {"job": "/Payrol"})["detail"]
+    hidden = caller.refused(404, "POST", "runs/", {"job": "/Payroll"})
     assert hidden["detail"] == "job: There is no job named “/Payroll”."
     record = caller.job("/Mine")
     assert "payroll" not in str(record).lower()

@@ -41,7 +41,7 @@ def test_a_pass_that_cannot_commit_acknowledges_nothing_and_loses_nothing(world)
     world.dispatch()
 
     def full_disk(execute, statement, *rest):
-        if "SET status = 'Processing'" in statement:
+        if statement.startswith("UPDATE jobs_run") and "started_at" in statement:
             raise OperationalError("database or disk is full")
         return execute(statement, *rest)
 

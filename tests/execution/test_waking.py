@@ -73,7 +73,7 @@ def on_demand(console, sshd, tmp_path):
 
 
 def wake_error(console, name):
-    return wait_for(lambda: console.get(f"agents/{name}/")["wake_error"], "the wake to fail")
+    return wait_for(lambda: console.get(f"agents/{name}/")["trouble"], "the wake to fail")
 
 
 @with_sshd
@@ -91,7 +91,7 @@ def test_a_run_wakes_its_agent_after_a_failed_try_and_a_later_run_wakes_it_again
             agent.terminate()
         wait_for(lambda agent=agent: not alive(agent.pid))
         console.wait_online(name, online=False)
-    assert (tmp_path / "tried").exists() and not console.get(f"agents/{name}/")["wake_error"]
+    assert (tmp_path / "tried").exists() and not console.get(f"agents/{name}/")["trouble"]
 
 
 @with_sshd

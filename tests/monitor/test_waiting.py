@@ -88,7 +88,7 @@ def test_an_agent_that_connects_on_demand_is_being_woken_or_failing(world):
     Agent.objects.filter(pk=agent.pk).update(on_demand=True)
     run = world.submit(world.job("/a", agent=agent))
     assert why(world.admin, run) == {"no_agent": "The agent far is being woken."}
-    Agent.objects.filter(pk=agent.pk).update(wake_retry_at=timezone.now(), wake_error="Connection refused.")
+    Agent.objects.filter(pk=agent.pk).update(wake_retry_at=timezone.now(), trouble="Connection refused.")
     assert "far could not be woken (Connection refused)" in why(world.admin, run)["no_agent"]
 
 

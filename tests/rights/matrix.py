@@ -43,8 +43,6 @@ class Call:
             return 401 if self.url.startswith(("api", "metrics")) else 302
         if self.target == "token" and self.url != "token_revoke":
             return 404
-        if self.url == "api:runs-list" and person not in HOLDERS:
-            return 400  # the job is named in a field, and the answer is the one for a job that does not exist
         if self.target.endswith(" run"):
             return 403 if person in SEE_RUNS else 404
         return 404 if self.target.endswith(KINDS) and person not in HOLDERS else 403

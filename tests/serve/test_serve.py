@@ -73,8 +73,9 @@ def test_the_data_directory_is_private_and_the_password_is_shown_once(first_cons
     assert len(first_console.password) >= 20 and first_console.password not in console.log.read_text()
 
 
-def test_another_secret_key_is_refused(start_console):
+def test_another_secret_key_and_a_short_one_are_refused(start_console):
     console = start_console("--engines", "0")
     console.stop()
-    result = console.command("serve", "--bind", "127.0.0.1:0", env={"QUEUECONSOLE_SECRET_KEY": "other"}, check=False)
-    assert result.returncode and "another secret key" in result.stderr
+    for key, reason in {"other" * 8: "another secret key", "short": "at least 32"}.items():
+        result = console.command("serve", "--bind", "127.0.0.1:0", env={"QUEUECONSOLE_SECRET_KEY": key}, check=False)
+        assert result.returncode and reason in result.stderr and "Traceback" not in result.stderr

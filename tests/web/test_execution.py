@@ -39,7 +39,7 @@ def test_connect_on_demand_needs_control_and_shows_why_waking_failed(world, visi
     assert editor.save("agent_on-demand", agent, **typed).status_code == 403
     assert visit(world.admin).save("agent_on-demand", agent, **typed).status_code == 302
 
-    Agent.objects.filter(pk=agent.pk, on_demand=True).update(wake_error="Connection refused.")
+    Agent.objects.filter(pk=agent.pk, on_demand=True).update(wake_failures=1, trouble="Connection refused.")
     assert "Connection refused." in editor.open("agent", agent).text
 
 

@@ -21,7 +21,7 @@ def test_hostile_text_stays_text_on_every_screen(world, visit):
     named = {"name": HOSTILE, "description": HOSTILE}
     credential = save_credential(actor, None, {**named, "os_account": HOSTILE, "user": actor.user})
     agent = world.agent(HOSTILE, description=HOSTILE, ssh_credential=credential, ssh_command=HOSTILE).agent
-    Agent.objects.filter(pk=agent.pk).update(host=HOSTILE, program_version=HOSTILE, on_demand=True, wake_error=HOSTILE)
+    Agent.objects.filter(pk=agent.pk).update(host=HOSTILE, program_version=HOSTILE, on_demand=True, trouble=HOSTILE)
     queue, resource = world.queue(**named, agents=[agent]), world.resource(HOSTILE, 1)
     destination = save_destination(actor, None, named)
     Destination.objects.update(last_error=HOSTILE)
