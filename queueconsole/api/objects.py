@@ -14,6 +14,7 @@ from core.lock import writing
 from core.models import Right, User
 from core.names import fold, path_key
 from core.rights import holds, require, rights_of
+from core.searching import contains
 from jobs.catalog.references import references_to
 from queueconsole.api.calls import Calls, Own, SearchQuery, call
 from queueconsole.definitions.fields import Choice, NameOf, Text, iso
@@ -73,8 +74,8 @@ class ObjectCalls(Calls):
     def list(self, request: Request) -> Response:
         """Those that you may see, by name. Without Inquire, a record holds only the name."""
         rows, order = self.visible(), self.kind.order
-        if text := fold(self.query.get("search", "")):
-            rows = rows.filter(**{f"{order}__contains" if order == "key" else f"{order}__icontains": text})
+        if text := self.query.get("search", "").strip():
+            rows = rows.filter(key__contains=fold(text)) if order == "key" else rows.filter(contains(order, text))
         if "path" in self.query:
             rows = rows.filter(key=path_key(self.query["path"]))
         if "folder" in self.query:

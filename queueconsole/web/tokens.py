@@ -12,11 +12,12 @@ from django.utils import timezone
 from core.actor import Actor
 from core.models import ApiToken, User
 from core.names import MAX_NAME
+from core.searching import contains
 from core.tokens import issue_token, revoke_token, visible_tokens
 from queueconsole.web.frame.dialogs import counted, dialog, for_each, shown_once
 from queueconsole.web.frame.fields import MomentField
 from queueconsole.web.frame.forms import PageForm
-from queueconsole.web.frame.lists import Action, Column, Listing, contains, search_text, selection
+from queueconsole.web.frame.lists import Action, Column, Listing, search_text, selection
 from queueconsole.web.frame.pickers import Picker
 
 COLUMNS = [

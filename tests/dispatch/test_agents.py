@@ -1,6 +1,7 @@
 import asyncio
 import socket
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from unittest.mock import Mock
 
 import asyncssh
@@ -171,4 +172,6 @@ def test_a_wake_says_why_it_failed_when_the_consoles_account_has_no_name(monkeyp
     monkeypatch.setattr("getpass.getuser", Mock(side_effect=KeyError))
     host_key = asyncssh.generate_private_key("ssh-ed25519").export_public_key().decode()
     with socket.create_server(("127.0.0.1", 0)) as host, pytest.raises(ssh.Failure, match="local username"):
-        asyncio.run(ssh.run(ssh.Login(*host.getsockname(), host_key, "batch", "password"), "true", ""))
+        login = ssh.Login(*host.getsockname(), host_key, "batch", "password")
+        # In a thread, since Playwright may have left an event loop in this one.
+        ThreadPoolExecutor().submit(asyncio.run, ssh.run(login, "true", "")).result()

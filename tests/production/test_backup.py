@@ -151,7 +151,7 @@ def test_every_row_survives_postgresql_and_what_is_restored_over_is_kept(taken, 
 def test_without_its_key_a_restore_changes_nothing_unless_told_to_go_on(taken, new_place, tmp_path):
     console, alone = new_place(env=SQLITE), shutil.copy(taken.file, tmp_path)
     console.data.mkdir(mode=0o700)
-    earlier = {"console.sqlite3": "damaged", "console.sqlite3-wal": "stale", "secret.key": "another key\n"}
+    earlier = {"console.sqlite3": "damaged", "console.sqlite3-wal": "stale", "secret.key": "another key" * 3}
     for name, text in earlier.items():
         (console.data / name).write_text(text)
     assert "needs its console's secret key" in console.command("restore", alone, check=False).stderr

@@ -17,9 +17,10 @@ from core.errors import Forbidden, Invalid, NotFound
 from core.models import Right, Secured
 from core.names import fold
 from core.rights import require, rights_of
+from core.searching import contains
 from queueconsole.web.frame.dialogs import counted, dialog, for_each
 from queueconsole.web.frame.forms import ALL_RIGHTS, EditForm
-from queueconsole.web.frame.lists import Action, Column, Listing, contains, holding, search_text, selection
+from queueconsole.web.frame.lists import Action, Column, Listing, holding, search_text, selection
 from queueconsole.web.frame.security import grant_dialog
 from queueconsole.web.frame.tabs import Detail, Tab
 

@@ -79,11 +79,6 @@ def search_text(request: HttpRequest) -> str:
     return request.GET.get("q", "").replace("\0", "").strip()[:MAX_SEARCH]
 
 
-def contains(field: str, text: str) -> Q:
-    """Like `icontains`, which on SQLite ignores case only in ASCII."""
-    return Q(**{f"{field}__icontains": text} if text.isascii() else {f"{field}__iregex": re.escape(text)})
-
-
 def how_many(rows: QuerySet[Any]) -> Subquery:
     """A count for each row of the outer query. Unlike `Count`, several do not multiply each other's joins."""
     return Subquery(rows.order_by().values(total=Func(Value(1), function="COUNT", output_field=IntegerField())))

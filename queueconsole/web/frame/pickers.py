@@ -16,8 +16,9 @@ from core.actor import Actor
 from core.errors import Forbidden, NotFound
 from core.models import Right, Secured, User
 from core.names import fold
+from core.searching import contains
 from jobs.models import Destination
-from queueconsole.web.frame.lists import contains, search_text
+from queueconsole.web.frame.lists import search_text
 
 PAGE = 100
 UNSEEN = "unseen"  # stands for a present value that the viewer may not see
