@@ -24,6 +24,7 @@ from runner.protocol import SOCKET_PATH  # noqa: E402
 REQUEST_THREADS = 8
 # A pass gives up the interpreter at every statement, and with Python's 5 ms would wait that long to get it back.
 SWITCH_SECONDS = 0.0005
+YOUNG_OBJECTS = 20_000  # at Python's 700, collections take a sixth of a large submission
 
 
 async def lifespan(scope: Any, receive: Any, send: Any) -> None:
@@ -31,6 +32,7 @@ async def lifespan(scope: Any, receive: Any, send: Any) -> None:
     sys.setswitchinterval(SWITCH_SECONDS)
     get_resolver().check()  # imports every view now, rather than during a request
     gc.freeze()  # so that collections do not walk all that was imported
+    gc.set_threshold(YOUNG_OBJECTS)
     notices.publish_on(asyncio.get_running_loop())
     relaying = asyncio.create_task(relay.run())
     service = DispatchService()

@@ -1163,6 +1163,12 @@ class Migration(migrations.Migration):
                 condition=models.Q(("upstream__isnull", False)), fields=["upstream"], name="run_upstream"
             ),
         ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("priority", 0), _negated=True), fields=["priority"], name="run_priority"
+            ),
+        ),
         migrations.AddConstraint(
             model_name="run",
             constraint=models.UniqueConstraint(

@@ -174,6 +174,7 @@ class Run(models.Model):
             _index("run_user", "user", "id"),
             _index("run_finished", "finished_at"),
             _index("run_upstream", "upstream"),
+            models.Index(fields=["priority"], condition=~Q(priority=0), name="run_priority"),
         ]
         constraints = [
             models.UniqueConstraint(

@@ -1,6 +1,6 @@
 """Who may see, read and act on which runs. A run has no ACL: all follows from its job, queue, user and shares."""
 
-from django.db.models import Q, QuerySet
+from django.db.models import Max, Min, Q, QuerySet
 
 from core.actor import Actor
 from core.errors import Forbidden, NotFound
@@ -8,9 +8,11 @@ from core.models import Right, Secured
 from core.rights import holds
 from jobs.models import Job, Run, Share
 from jobs.runs.frozen import Frozen, thaw
+from jobs.runs.hints import often
 from queues.models import Queue
 
 MAX_ID = 2**63 - 1
+SAMPLE, FEW = 300, 6
 _NONE = Q(pk__in=[])
 
 
@@ -21,10 +23,11 @@ def _through(actor: Actor, model: type[Secured], right: Right) -> Q | None:
     return Q(**{f"{model.kind()}__in": model.objects.restrict(actor, right).values("pk")})
 
 
-def _any_of(*conditions: Q | None) -> QuerySet[Run]:
+def _any_of(*conditions: Q | None, indexed: bool = False) -> QuerySet[Run]:
     if any(condition is None for condition in conditions):
         return Run.objects.all()
-    return Run.objects.filter(Q(*conditions, _connector=Q.OR))
+    either = Q(*conditions, _connector=Q.OR)
+    return Run.objects.filter(either if indexed else often(either))
 
 
 def _own(actor: Actor) -> Q:
@@ -42,11 +45,24 @@ def readable_runs(actor: Actor) -> QuerySet[Run]:
     return Run.objects.all() if actor.is_superuser else _any_of(*_readable(actor))
 
 
-def visible_runs(actor: Actor) -> QuerySet[Run]:
-    if actor.is_superuser:
-        return Run.objects.all()
+def _visible(actor: Actor) -> list[Q | None]:
     managed = _through(actor, Job, Right.MANAGE) if actor.has("monitor_edit") else _NONE
-    return _any_of(*_readable(actor), _through(actor, Queue, Right.MANAGE), managed)
+    return [*_readable(actor), _through(actor, Queue, Right.MANAGE), managed]
+
+
+def visible_runs(actor: Actor) -> QuerySet[Run]:
+    return Run.objects.all() if actor.is_superuser else _any_of(*_visible(actor))
+
+
+def listed_runs(actor: Actor) -> QuerySet[Run]:
+    """The same runs, for a list that nothing else may narrow. Whoever sees few has them found through indexes."""
+    runs = visible_runs(actor)
+    if not runs.query.where:
+        return runs
+    newest = Run.objects.aggregate(id=Max("pk"))["id"] or 0
+    oldest = Run.objects.aggregate(id=Min("pk"))["id"] or 0
+    sample = range(oldest, newest + 1, (newest - oldest) // SAMPLE + 1)
+    return runs if runs.filter(pk__in=sample).count() > FEW else _any_of(*_visible(actor), indexed=True)
 
 
 def actionable_runs(actor: Actor) -> QuerySet[Run]:

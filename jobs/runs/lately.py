@@ -2,24 +2,15 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Any
 
-from django.db.models import BooleanField, Func, Q
+from django.db.models import Q
 
+from jobs.runs.hints import seldom
 from queues.models import Queue
 
 
-class _Seldom(Func):
-    """SQLite has no statistics, and would rather walk all runs of a status, a job or a queue than those of a day."""
-
-    template, output_field = "%(expressions)s", BooleanField()
-
-    def as_sqlite(self, compiler: Any, connection: Any, **context: Any) -> Any:
-        return self.as_sql(compiler, connection, template="likelihood(%(expressions)s, 0.0000001)", **context)
-
-
 def finished_since(since: datetime) -> Q:
-    return Q(_Seldom(Q(finished_at__gte=since)))
+    return seldom(Q(finished_at__gte=since))
 
 
 def lately_in(queue: Queue, unfinished: Iterable[str], since: datetime) -> Q:

@@ -10,7 +10,7 @@ from typing import Any
 
 from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
-from django.db.models.lookups import Contains, StartsWith
+from django.db.models.lookups import StartsWith
 from django.utils import timezone
 
 from agents.models import Agent
@@ -18,6 +18,7 @@ from core.actor import SCHEDULER
 from core.models import AuditEntry, User
 from core.names import fold
 from jobs.models import Job, JobType, Run, Status
+from jobs.runs.hints import often
 from jobs.runs.search_times import durations_like, times_like
 from queues.models import Queue
 
@@ -49,7 +50,7 @@ def _names(text: str) -> Iterator[Q]:
     for link, model in (("job", Job), ("queue", Queue), ("user", User), ("agent", Agent)):
         matching: Any = model._default_manager.filter(key__contains=text).values_list("pk", flat=True)
         if ids := list(matching[: MAX_LISTED + 1]):
-            yield Q(**{f"{link}__in": ids if len(ids) <= MAX_LISTED else matching})
+            yield Q(**{f"{link}__in": ids}) if len(ids) <= MAX_LISTED else often(Q(**{f"{link}__in": matching}))
     for link, column, names in _of_deleted_objects():
         if kept := [name for name in names if text in fold(name)]:
             yield Q(**{link: None, f"{column}__in": kept})
@@ -74,7 +75,9 @@ def _numbers(text: str) -> Iterator[Q]:
     if re.fullmatch("[0-9]{1,18}", text):
         yield Q(pk=text)
     if re.fullmatch("-?[0-9]{1,7}", text):
-        yield Q(Contains(Cast("priority", TextField()), text))
+        in_use = {0, *Run.objects.exclude(priority=0).values_list("priority", flat=True).distinct()}
+        if priorities := [priority for priority in in_use if text in str(priority)]:
+            yield Q(priority__in=priorities) & (Q() if 0 in priorities else ~Q(priority=0))  # as `run_priority` has it
     if engine := re.fullmatch("(?:(.*) )?#([0-9]{0,5})", text):
         agents = Agent.objects.filter(key__endswith=engine[1] or "").values("pk")
         yield Q(StartsWith(Cast("engine", TextField()), engine[2]), agent__in=agents)

@@ -12,7 +12,7 @@ from django.db.models.functions import Cast, Substr
 from django.db.models.lookups import Exact, GreaterThanOrEqual, In, LessThan
 
 from core.durations import UNITS
-from jobs.models import Run, Status
+from jobs.models import UNFINISHED, Run, Status
 from jobs.runs.lately import finished_since
 
 COLUMNS = ("added_at", "started_at", "finished_at")
@@ -116,8 +116,13 @@ def _on_days(day_pattern: str, clock: str, periods: list[Period], finished: bool
                     ranges.append((ranges.pop()[0] if ranges and ranges[-1][1] == start else start, end))
     for start, end in ranges[-MAX_RANGES:]:
         within = Q(*(Q(**{f"{column}__gte": start, f"{column}__lt": end}) for column in COLUMNS), _connector=Q.OR)
+        if len(ranges) > 1 or end - start > 2 * DAY:
+            yield within
+            continue
         # Only `finished_at` has an index, and a run that shows a time cannot have finished before it.
-        yield finished_since(start) & within if finished and len(ranges) == 1 and end - start <= 2 * DAY else within
+        yield finished_since(start) & within
+        if not finished:
+            yield Q(status__in=UNFINISHED) & within
 
 
 def _filled(pattern: str, default: str) -> str:

@@ -9,7 +9,8 @@ from agents.models import Agent
 from core.errors import Invalid, NotFound
 from core.models import User
 from jobs.models import Job, Run, Status
-from jobs.runs.access import visible_runs
+from jobs.runs.access import listed_runs
+from jobs.runs.hints import in_statuses
 from jobs.runs.search import search_runs
 from queueconsole.api.calls import PageQuery
 from queueconsole.definitions.fields import Choice, Flag, NameOf, Text, Time, Whole
@@ -41,14 +42,14 @@ class RunQuery(RunFilterShape, PageQuery):
 
 
 def matching_runs(names: Names, filters: dict[str, Any]) -> QuerySet[Run]:
-    visible = runs = visible_runs(names.actor)
+    visible = runs = listed_runs(names.actor)
     for key in filters.keys() & REMEMBERED:
         if filters[key]:
             runs = runs.filter(**_named(names, visible, key, filters[key]))
     runs = runs.filter(**{PLAIN[key]: filters[key] for key in filters.keys() & PLAIN if filters[key] is not None})
     # With every status named, SQLite reads only the newest of each from a job's or queue's index, and not all.
     if statuses := filters.get("status") or (Status.values if filters.keys() & {"job", "queue"} else ()):
-        runs = runs.filter(status__in=statuses)
+        runs = runs.filter(in_statuses(statuses))
     if resource := names.resolve({"resource": filters.get("resource")})["resource"]:
         runs = runs.filter(lane__in=lanes_needing(resource))
     return search_runs(runs, filters.get("search") or "", UTC)

@@ -44,7 +44,7 @@ def submit_one(names: Names, given: Any) -> Run:
 
 def submit_many(names: Names, given: list[Any]) -> list[Run]:
     wanted = SUBMISSIONS.to_internal_value(given)
-    names.load(Job, (each["job"].text for each in wanted))
+    names.load(Job, (each["job"].text for each in wanted), ids_only=True)
     submissions = []
     for index, each in enumerate(wanted):
         with within(index):

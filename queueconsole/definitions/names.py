@@ -49,13 +49,14 @@ class Names:
         """Users, groups and destinations have no ACL, and anyone who edits may name them."""
         return model.objects.restrict(self.actor) if issubclass(model, Secured) else model.objects.all()
 
-    def load(self, model: Any, texts: Iterable[str]) -> dict[str, Any]:
+    def load(self, model: Any, texts: Iterable[str], *, ids_only: bool = False) -> dict[str, Any]:
         """The objects that have these names, by key, in a few queries."""
         keys = {key_of(model, text) for text in set(texts)}
         if model is Group:
             rows = [(fold(group.name), group) for group in Group.objects.all()]
         else:
-            rows = [(obj.key, obj) for some in sql.batches(keys) for obj in self.visible(model).filter(key__in=some)]
+            visible = self.visible(model).only("key") if ids_only else self.visible(model)
+            rows = [(obj.key, obj) for some in sql.batches(keys) for obj in visible.filter(key__in=some)]
         self._found.update(((model, key), obj) for key, obj in rows)
         return {key: obj for key, obj in rows if key in keys}
 

@@ -8,6 +8,7 @@ from agents.editing import delete_agent
 from core.accounts import delete_user
 from jobs.catalog.jobs import delete_job
 from jobs.models import Run
+from jobs.runs.access import listed_runs
 from jobs.runs.search import search_runs
 from queues.editing import delete_queue
 
@@ -72,3 +73,17 @@ def test_a_duration_is_found_as_it_is_shown(world):
     world.dispatch()
     Run.objects.filter(pk=running.pk).update(started_at=now - timedelta(hours=2, minutes=5))
     assert [found(text) for text in ("45s", "1H 30M", "1h", "2h", "44s")] == [[short], [long], [long], [running], []]
+
+
+def test_a_priority_is_found_by_any_of_its_digits(world):
+    plain, urgent, low = (world.submit(world.job(f"/{'x' * n}"), priority=p) for n, p in enumerate((0, 9000, -9000), 1))
+    assert [found(text) for text in ("900", "-9")] == [[urgent, low], [low]]
+    assert found("0") == [plain, urgent, low]
+
+
+@pytest.mark.parametrize("own", [2, 20])
+def test_a_list_holds_the_visible_runs_whether_they_are_few_or_many(world, own):
+    olga, mine, theirs = world.user("olga", "monitor_jobs"), world.job("/Mine"), world.job("/Theirs")
+    world.grant(olga, mine, "inquire")
+    runs = [world.submit(job) for _ in range(own) for job in (mine, theirs)]
+    assert list(listed_runs(olga).order_by("pk")) == runs[::2]

@@ -12,7 +12,8 @@ from django.utils import timezone
 from core.actor import Actor
 from core.errors import Invalid
 from jobs.models import UNFINISHED, Job, Run, Status
-from jobs.runs.access import visible_runs
+from jobs.runs.access import listed_runs, visible_runs
+from jobs.runs.hints import in_statuses
 from jobs.runs.lately import finished_since
 from jobs.runs.search import search_runs
 from queueconsole.web.frame.fields import MomentField
@@ -78,7 +79,7 @@ class Scope:
 
     @cached_property
     def visible(self) -> QuerySet[Run]:
-        return visible_runs(self.actor)
+        return visible_runs(self.actor) if self.place != "history" else listed_runs(self.actor)
 
     @cached_property
     def matching(self) -> QuerySet[Run]:
@@ -104,7 +105,7 @@ class Scope:
 
     def having(self, *statuses: str) -> QuerySet[Run]:
         if self.place != "monitor" or set(statuses) <= set(UNFINISHED):
-            return self.matching.filter(status__in=statuses)
+            return Run.objects.filter(in_statuses(statuses)) & self.matching
         unfinished = Q(status__in=[status for status in statuses if status in UNFINISHED])
         return self.matching.filter(unfinished | (finished_since(self.since) & Q(status__in=statuses)))
 
