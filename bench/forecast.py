@@ -5,50 +5,48 @@ python -m bench.forecast
 
 import json
 import random
-import tempfile
 from datetime import UTC, datetime
 from statistics import median, quantiles
 
-from tests.support.console import Console
+from bench.timing import fresh_console
 
-LIMITS, SECONDS, RUNS = (1, 2, 4), (0.7, 1.3, 2.1), 72
+LIMITS, SHORTEST, LONGEST, RUNS, SEEDS = (1, 2, 4), 0.6, 2.2, 72, range(5)
 
 
-def measure(console):
-    rng, queues = random.Random(1), [console.queue(job_limit=limit) for limit in LIMITS]
+def errors_of(console, seed):
+    """In percent of each wait. None where the console gave no time."""
+    rng, queues = random.Random(seed), [console.queue(job_limit=limit) for limit in LIMITS]
     console.apply(resources=[{"name": "warehouse", "quantity": 4}])
     jobs = [
-        console.job(f"sleep {seconds}", queue=queue, resources={"warehouse": units} if units else {})
+        console.job(
+            f"sleep {rng.uniform(SHORTEST, LONGEST):.2f}", queue=queue, resources={"warehouse": units} if units else {}
+        )
         for queue in queues
-        for seconds, units in zip(SECONDS, rng.sample([0, 1, 2], 3), strict=True)
+        for units in (0, 1, 2)
     ]
     for run in console.post("runs/", [{"job": job} for job in jobs] * 3):
         console.wait(run["id"])
     asked = [{"job": rng.choice(jobs), "priority": rng.choice([0, 0, 5, 9])} for _ in range(RUNS)]
     runs = console.post("runs/", asked)
     told_at = datetime.now(UTC)
-    errors, unknown = [], 0
     for run in runs:
         started = datetime.fromisoformat(console.wait(run["id"], timeout=300)["started_at"])
-        if (wait := (started - told_at).total_seconds()) < min(SECONDS) / 2:
-            continue  # it had nothing to wait for
-        if run["expected_start"]:
-            errors.append(100 * abs((datetime.fromisoformat(run["expected_start"]) - started).total_seconds()) / wait)
-        else:
-            unknown += 1
-    figures = {"median_error_percent": median(errors), "p90_error_percent": quantiles(errors, n=10)[-1]}
-    return {"runs_that_waited": len(errors) + unknown, "unknown": unknown} | {
-        k: round(v, 1) for k, v in figures.items()
-    }
+        if (wait := (started - told_at).total_seconds()) > SHORTEST / 2:  # otherwise it had nothing to wait for
+            told = run["expected_start"]
+            yield told and 100 * abs((datetime.fromisoformat(told) - started).total_seconds()) / wait
 
 
 def main():
-    with tempfile.TemporaryDirectory() as home:
-        console = Console(home)
-        try:
-            print(json.dumps(measure(console.start())))
-        finally:
-            console.close()
+    errors = []
+    for seed in SEEDS:
+        with fresh_console() as console:
+            errors += errors_of(console, seed)
+    known = [each for each in errors if each is not None]
+    figures = {
+        "median_error_percent": round(median(known), 1),
+        "p90_error_percent": round(quantiles(known, n=10)[-1], 1),
+    }
+    print(json.dumps({"runs_that_waited": len(errors), "unknown": len(errors) - len(known)} | figures))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,4 @@
-"""How soon open monitors show a change, what they cost the dispatcher, and how fast the pages are at scale.
-
-    python -m bench.monitor          # starts a console of its own
-    python -m bench.monitor pages    # on the console that `bench.large` filled, named by QUEUECONSOLE_DATA
+"""How soon open monitors show a change, and what they cost the dispatcher: python -m bench.monitor
 
 A monitor is played as a browser behaves: it holds the socket, and fetches its fragment after each "changed".
 Each is another user of the group Monitoring. The browser's own time to draw is not included.
@@ -13,7 +10,6 @@ import random
 import re
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from contextlib import contextmanager
@@ -23,10 +19,10 @@ from statistics import median, quantiles
 import psutil
 from websockets.asyncio.client import connect
 
-from tests.support.console import Console
+from bench.timing import fresh_console
 from tests.support.waiting import wait_for
 
-CROWD, CHANGES, DRAINED, ROUNDS = 100, 60, 5000, 3
+CROWD, CHANGES, DRAINED, ROUNDS = 100, 60, 5000, 5
 SIGN_IN = """
 import django; django.setup()
 from django.contrib.auth.models import Group
@@ -122,63 +118,17 @@ def drain(console, sessions):
 
 
 def live():
-    with tempfile.TemporaryDirectory() as home:
-        console = Console(home)
-        try:
-            console.start().apply(users=[{"name": f"watcher-{n}", "groups": ["Monitoring"]} for n in range(CROWD)])
-            env = console.env | {"DJANGO_SETTINGS_MODULE": "queueconsole.settings"}
-            sessions = subprocess.check_output([sys.executable, "-c", SIGN_IN], env=env, text=True).split()
-            figures = {f"p95_ms_with_{count}": delay_ms(console, sessions[:count]) for count in (5, CROWD)}
-            rounds = [(*drain(console, []), *drain(console, sessions)) for _ in range(ROUNDS)]
-        finally:
-            console.close()
+    with fresh_console() as console:
+        console.apply(users=[{"name": f"watcher-{n}", "groups": ["Monitoring"]} for n in range(CROWD)])
+        env = console.env | {"DJANGO_SETTINGS_MODULE": "queueconsole.settings"}
+        sessions = subprocess.check_output([sys.executable, "-c", SIGN_IN], env=env, text=True).split()
+        figures = {f"p95_ms_with_{count}": delay_ms(console, sessions[:count]) for count in (5, CROWD)}
+        rounds = [(*drain(console, []), *drain(console, sessions)) for _ in range(ROUNDS)]
     alone, cpu_alone, crowded, cpu_crowded = map(median, zip(*rounds, strict=True))
     figures |= {"drain_alone": round(alone), f"drain_with_{CROWD}": round(crowded)}
     figures |= {"cpu_ms_a_run_alone": round(cpu_alone, 2), f"cpu_ms_a_run_with_{CROWD}": round(cpu_crowded, 2)}
     return figures | {"drain_lost_percent": round(100 - 100 * crowded / alone)}
 
 
-def addresses():
-    from jobs.models import Run
-
-    run = Run.objects.filter(status="Completed", queue__key="q0005").latest("pk")
-    searches = ["überweisung", "desk 35/", "q0005", "nothing", "777", f"{run.started_at:%Y-%m-%d %H:%M:%S}"]
-    searches += [f"{run.started_at:%H:%M:%S}", "9m 59s"]
-    filters = ["status=Failed", "status=Completed", f"queue={run.queue_id}", "sort=name", "page=20"]
-    lists = [
-        f"{page}?{query}"
-        for page in ("/monitor/", "/history/")
-        for query in ["", *filters, *(f"show=all&q={text}" for text in searches)]
-    ]
-    return [*lists, "/monitor/engines/", f"/queues/{run.queue_id}/timeline/", f"/runs/{run.pk}/"]
-
-
-def pages():
-    """Median milliseconds by the clock, and of this process's CPU."""
-    from queueconsole.serve.main import set_up_django
-
-    set_up_django()
-    from django.test import Client
-
-    from core.models import User
-
-    figures = {}
-    for name in ("admin", "viewer"):
-        client = Client(headers={"host": "127.0.0.1"})
-        client.force_login(User.objects.get(username=name), "django.contrib.auth.backends.ModelBackend")
-        for address in addresses():
-            samples = []
-            for _ in range(ROUNDS):
-                clock, cpu = time.perf_counter(), time.process_time()
-                assert client.get(address).status_code == 200, address
-                samples.append((time.perf_counter() - clock, time.process_time() - cpu))
-            figures[f"{name} {address}"] = [round(1000 * median(each)) for each in zip(*samples, strict=True)]
-    return figures
-
-
-def main():
-    print(json.dumps(pages() if sys.argv[1:] == ["pages"] else live(), ensure_ascii=False))
-
-
 if __name__ == "__main__":
-    main()
+    print(json.dumps(live()))

@@ -1,9 +1,7 @@
 """A web process: pages and API, both sockets, and a dispatcher. `uvicorn queueconsole.asgi:application`."""
 
 import asyncio
-import gc
 import os
-import sys
 from typing import Any
 
 from a2wsgi import WSGIMiddleware
@@ -16,23 +14,19 @@ _django = get_wsgi_application()
 
 from core import notices  # noqa: E402  (models can be imported only now)
 from jobs.dispatch.service import DispatchService  # noqa: E402
+from queueconsole.serve import tuning  # noqa: E402
 from queueconsole.sockets.agents import agent_socket  # noqa: E402
 from queueconsole.sockets.changes import changes_socket  # noqa: E402
 from queueconsole.sockets.relay import relay  # noqa: E402
 from runner.protocol import SOCKET_PATH  # noqa: E402
 
 REQUEST_THREADS = 8
-# A pass gives up the interpreter at every statement, and with Python's 5 ms would wait that long to get it back.
-SWITCH_SECONDS = 0.0005
-YOUNG_OBJECTS = 20_000  # at Python's 700, collections take a sixth of a large submission
 
 
 async def lifespan(scope: Any, receive: Any, send: Any) -> None:
     await receive()
-    sys.setswitchinterval(SWITCH_SECONDS)
     get_resolver().check()  # imports every view now, rather than during a request
-    gc.freeze()  # so that collections do not walk all that was imported
-    gc.set_threshold(YOUNG_OBJECTS)
+    tuning.settle()
     notices.publish_on(asyncio.get_running_loop())
     relaying = asyncio.create_task(relay.run())
     service = DispatchService()

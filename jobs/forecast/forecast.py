@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from math import inf
 from typing import Literal, NamedTuple
 
+from core.snapshot import at_one_moment
 from jobs.dispatch.board import read_revision
 from jobs.forecast.playing import Entrant, Scene, play
 from jobs.forecast.scene import read_scene
@@ -81,6 +82,7 @@ class Shared:
     credited_at: float = field(default_factory=time.monotonic)
     lock: threading.Lock = field(default_factory=threading.Lock)
 
+    @at_one_moment()
     def get(self, outlook: Outlook) -> Forecast:
         basis = read_revision(), frozenset(outlook.running)
         with self.lock:

@@ -6,6 +6,7 @@ from typing import Any
 
 from agents.models import Agent
 from core.actor import Actor
+from core.snapshot import at_one_moment
 from jobs.forecast.starts import expected_starts
 from jobs.models import Origin, Run, Status
 from jobs.runs.access import readable_runs
@@ -67,7 +68,8 @@ def run_records(actor: Actor, runs: Sequence[Run]) -> list[dict[str, Any]]:
                 record["variables"] = None  # a job writes its results into them
     if added := [run for run in runs if run.status == Status.ADDED]:
         outlook = Outlook()
-        reasons, starts = explain(actor, added, outlook), expected_starts(added, outlook)
+        with at_one_moment():
+            reasons, starts = explain(actor, added, outlook), expected_starts(added, outlook)
         for record in shown:
             if (pk := record["id"]) in reasons:
                 record["waiting"] = [{"code": each.code, "message": each.message} for each in reasons[pk]]

@@ -10,7 +10,7 @@ import django
 
 from core.errors import Invalid, NotFound
 from queueconsole import places
-from queueconsole.serve import listening
+from queueconsole.serve import listening, tuning
 
 
 def set_up_django() -> None:
@@ -43,6 +43,7 @@ def _set_up_server(bind: str, listener: socket.socket, engines: int) -> None:
     host = bind.strip().rpartition(":")[0]
     os.environ.update(QUEUECONSOLE_BIND=f"{host}:{listener.getsockname()[1]}", QUEUECONSOLE_ENGINES=str(engines))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    tuning.share_one_heap()
     set_up_django()
 
 

@@ -1,17 +1,21 @@
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
 import pytest
 import time_machine
+from django.db import connection
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from jobs.dispatch.board import read_running
 from jobs.forecast import forecast, playing, scene
 from jobs.forecast.starts import estimates, expected_starts
 from jobs.models import Run
 from jobs.runs.outlook import Outlook
 from jobs.runs.submission import Submission
 from jobs.runs.submitting import submit
+from queueconsole.api.run_records import run_records
 from queues.editing import stop_queue
 from runner import protocol
 
@@ -154,3 +158,22 @@ def test_with_steady_durations_the_dispatcher_does_what_was_foretold(world):
         assert promised == dict(Run.objects.filter(pk__in=promised).values_list("pk", "started_at"))
 
     check()
+
+
+def test_a_pass_between_two_reads_does_not_hide_the_runs_that_it_starts(transactional_db, world, monkeypatch):
+    job = known(world, "/Load", 60, queue=world.queue("One", job_limit=1))
+    _, second = world.submit(job), world.submit(job)
+
+    def pass_elsewhere():
+        world.dispatch()
+        connection.close()
+
+    def read_and_be_overtaken():
+        running = read_running()
+        ThreadPoolExecutor().submit(pass_elsewhere).result()
+        return running
+
+    monkeypatch.setattr("jobs.runs.outlook.read_running", read_and_be_overtaken)
+    [record] = run_records(world.admin, [second])
+    assert [cause["code"] for cause in record["waiting"]] == ["queue_full"]
+    assert datetime.fromisoformat(record["expected_start"]) == NOON + timedelta(seconds=60)

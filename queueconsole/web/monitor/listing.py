@@ -10,6 +10,7 @@ from django.utils.html import format_html
 
 from core.actor import Actor
 from core.models import Right
+from core.snapshot import at_one_moment
 from jobs.forecast.starts import estimates
 from jobs.models import Job, Run, Status
 from jobs.models.runs import FAILURES
@@ -87,9 +88,10 @@ def acts_on_all(actor: Actor) -> bool:
     return actor.has("monitor_edit") and manages
 
 
-def describe(actor: Actor, runs: Sequence[Any], outlook: Outlook | None = None) -> None:
+@at_one_moment()
+def describe(actor: Actor, runs: Sequence[Any]) -> None:
     """Gives each run `may_act`, `reasons`, `estimate`, `lost`, `took` and `usual`."""
-    outlook, mine = outlook or Outlook(), {run.pk for run in runs}
+    outlook, mine = Outlook(), {run.pk for run in runs}
     if mine and not acts_on_all(actor):
         mine = set(actionable_runs(actor).filter(pk__in=mine).values_list("pk", flat=True))
     reasons, starts = explain(actor, runs, outlook), estimates(runs, outlook)

@@ -1,0 +1,24 @@
+"""How the interpreter is set for a process in which passes and requests share it."""
+
+import ctypes
+import gc
+import platform
+import sys
+
+# A pass gives up the interpreter at every statement, and with Python's 5 ms would wait that long to get it back.
+SWITCH_SECONDS = 0.0005
+YOUNG_OBJECTS = 20_000  # at Python's 700, collections take a sixth of a large submission
+M_ARENA_MAX = -8  # in glibc's malloc.h
+
+
+def share_one_heap() -> None:
+    """Before any thread starts. With a heap each, every thread keeps the most that it ever used."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
+
+
+def settle() -> None:
+    """Once all is imported, so that collections do not walk it."""
+    sys.setswitchinterval(SWITCH_SECONDS)
+    gc.freeze()
+    gc.set_threshold(YOUNG_OBJECTS)
