@@ -3,6 +3,7 @@
 import asyncio
 import json
 import multiprocessing
+import subprocess
 import sys
 import time
 from datetime import UTC, datetime, timedelta
@@ -17,6 +18,11 @@ from tests.faults.cluster import Cluster
 from tests.support.waiting import wait_for
 
 ROUNDS = 5
+TICK = """
+import django, statistics, timeit; django.setup()
+from jobs.dispatch.clock import tick
+print(round(1000 * statistics.median(timeit.repeat(tick, number=1, repeat=500)), 2))
+"""
 
 
 def _share(loaded, plain):
@@ -28,15 +34,24 @@ def _mib(pid):
     return round(psutil.Process(pid).memory_full_info().pss / 2**20)
 
 
-def bulk():
+def _bulk():
     jobs = [{"path": f"/F{n % 200}/Job {n}", "source": f"echo {n}", "variables": {"n": n}} for n in range(10_000)]
     with fresh_console("--engines", "0") as console:
         figures = {"apply_10000_s": seconds(lambda: console.apply(jobs=jobs))}
         figures["apply_again_s"] = seconds(lambda: console.apply(jobs=jobs))
         figures["export_s"] = seconds(lambda: console.get("export/"))
+        file = console.home / "all.yaml"
+        figures["export_command_s"] = seconds(lambda: file.write_text(console.command("export").stdout))
+        with fresh_console("--engines", "0") as empty:
+            figures["apply_command_s"] = seconds(lambda: empty.command("apply", file))
         figures["submit_10000_of_one_job_s"] = seconds(lambda: console.post("runs/", [{"job": "/F0/Job 0"}] * 10_000))
         figures["submit_10000_jobs_s"] = seconds(lambda: console.post("runs/", [{"job": j["path"]} for j in jobs]))
-    return {name: round(value, 2) for name, value in figures.items()}
+    return figures
+
+
+def bulk():
+    rounds = [_bulk() for _ in range(ROUNDS)]
+    return {name: round(median(each[name] for each in rounds), 2) for name in rounds[0]}
 
 
 def schedules():
@@ -48,6 +63,16 @@ def schedules():
         while not console.get("runs/?job=/S/4999")["results"]:
             time.sleep(0.1)
         return {"5000_schedules_queued_after_s": round((datetime.now(UTC) - due).total_seconds(), 2)}
+
+
+def ticks():
+    figures, yearly = {}, [{"cron": "0 0 29 2 *"}]
+    with fresh_console("--engines", "0") as console:
+        env = console.env | {"DJANGO_SETTINGS_MODULE": "queueconsole.settings"}
+        for count in (1, 10_000):
+            console.apply(jobs=[{"path": f"/S/{n}", "source": "true", "schedules": yearly} for n in range(count)])
+            figures[f"tick_ms_with_{count}"] = float(subprocess.check_output([sys.executable, "-c", TICK], env=env))
+    return figures
 
 
 def output():
@@ -147,7 +172,7 @@ def commands():
         return figures | {"serve_to_healthy_s": round(median(restarts), 2)}
 
 
-LOADS = {each.__name__: each for each in (bulk, schedules, output, blocked, agents, failover, commands, memory)}
+LOADS = {each.__name__: each for each in (bulk, schedules, ticks, output, blocked, agents, failover, commands, memory)}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or LOADS:

@@ -27,7 +27,7 @@ api/v1/runs/{run}/ api/v1/queues/ api/v1/jobs/ api/v1/folders/ api/v1/agents/ ap
 ADMIN_PAGES = "admin/users/ admin/audit/ admin/audit/?q=nothing admin/status/ api/v1/audit/"
 SEARCHED = ["monitor/?show=all&q=", "history/?q=", "api/v1/runs/?search="]
 TEXTS = ["überweisung", "desk 35/", "q0005", "nothing", "777", "{day} {time}", "{time}", "9m 59s"]
-QUEUE_ID = 8  # Q0005, on which the viewer has rights; the built-in queues come first
+QUEUE_ID = 8  # Q0005, on which the viewer has rights, after the built-in queues
 
 
 def signed_in(console, name):
