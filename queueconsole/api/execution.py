@@ -17,12 +17,12 @@ from jobs.runs.access import visible_runs
 from jobs.runs.lately import lately_in
 from jobs.runs.load import load_of
 from jobs.runs.outlook import Outlook
+from jobs.runs.totals import lanes_needing
 from queueconsole.api.calls import PageQuery, call
 from queueconsole.api.objects import SecuredCalls
 from queueconsole.api.run_records import RunShape, run_records
 from queueconsole.definitions import kinds
 from queueconsole.definitions.fields import Number, Text, Time, Whole, iso
-from queueconsole.definitions.stored import lanes_needing
 from queueconsole.definitions.structures import Shape
 from queues.editing import start_queue, stop_queue
 

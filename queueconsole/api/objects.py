@@ -13,8 +13,8 @@ from core.errors import Conflict, Invalid, NotFound
 from core.lock import writing
 from core.models import Right, User
 from core.names import fold, path_key
+from core.queries import contains
 from core.rights import holds, require, rights_of
-from core.searching import contains
 from jobs.catalog.references import references_to
 from queueconsole.api.calls import Calls, Own, SearchQuery, call
 from queueconsole.definitions.fields import Choice, NameOf, Text, iso

@@ -12,10 +12,10 @@ from jobs.models import Job, Run, Status
 from jobs.runs.access import listed_runs
 from jobs.runs.hints import in_statuses
 from jobs.runs.search import search_runs
+from jobs.runs.totals import lanes_needing
 from queueconsole.api.calls import PageQuery
 from queueconsole.definitions.fields import Choice, Flag, NameOf, Text, Time, Whole
 from queueconsole.definitions.names import Name, Names
-from queueconsole.definitions.stored import lanes_needing
 from queueconsole.definitions.structures import Many, Shape
 from queues.models import Queue, Resource
 

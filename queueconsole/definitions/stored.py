@@ -3,18 +3,17 @@
 Each function takes objects and gives, for each key of their shape, a function from an object to its stored value.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from django.contrib.auth.models import Group
-from django.db.models import Count, Min, Q
-from django.db.models.functions import Greatest
 
 from core.models import User
-from jobs.models import UNFINISHED, After, AlertRule, Association, Deadline, Lane, Need, Run, Schedule, Status, Trigger
+from jobs.models import After, AlertRule, Association, Deadline, Need, Schedule, Trigger
+from jobs.runs.totals import demands, with_load
 from queueconsole.definitions.job_shapes import AlertShape, DeadlineShape, ScheduleShape
-from queues.models import DEFAULT, RUNTIME, PoolMember
+from queues.models import DEFAULT, RUNTIME, PoolMember, Queue
 
 Readers = dict[str, Callable[[Any], Any]]
 LABELS = {DEFAULT: "Default", RUNTIME: "RuntimeQueue"}
@@ -90,31 +89,23 @@ def of_jobs(jobs: Sequence[Any]) -> Readers:
 
 
 def queue_totals(queues: Sequence[Any]) -> Readers:
-    unfinished = _rows(Run, "queue", queues, "status").filter(status__in=UNFINISHED)
-    rows = unfinished.annotate(runs=Count("pk"), first_due=Min("pk", filter=Q(not_before=None)))
-    counts = Counter({(queue, status): count for queue, status, count, _ in rows})
-    oldest = Run.objects.filter(pk__in=[first for _, status, _, first in rows if status == Status.ADDED])
-    since = dict(oldest.values_list("queue", Greatest("added_at", "due_at")))
+    loaded = with_load(Queue.objects.only("pk")).in_bulk([queue.pk for queue in queues])
+
+    def reader(key: str, if_deleted: Any) -> Callable[[Any], Any]:
+        return lambda queue: getattr(loaded.get(queue.pk), key, if_deleted)
+
     return {
-        "running": lambda queue: counts[queue.pk, Status.PROCESSING.value],
-        "waiting": lambda queue: counts[queue.pk, Status.ADDED.value],
-        "waiting_since": lambda queue: since.get(queue.pk),
+        "running": reader("running", 0),
+        "waiting": reader("waiting", 0),
+        "waiting_since": reader("waiting_since", None),
     }
 
 
 def resource_totals(resources: Sequence[Any]) -> Readers:
-    held: Counter[int] = Counter()
-    for needs in Lane.objects.filter(runs__status=Status.PROCESSING).values_list("needs", flat=True):
-        held.update(dict(needs))
-    return {"in_use": lambda resource: held[resource.pk]}
+    found = demands()
+    return {"in_use": lambda resource: found[resource.pk].in_use}
 
 
 def next_times(jobs: Sequence[Any]) -> Readers:
     times = _lists(_rows(Schedule, "job", jobs, "next_at").filter(next_at__isnull=False))
     return {"next_at": lambda job: min(times(job), default=None)}
-
-
-def lanes_needing(resource: Any) -> dict[int, int]:
-    """The units of the resource that each run in a lane needs."""
-    lanes = Lane.objects.values_list("pk", "needs")
-    return {pk: units for pk, needs in lanes for needed, units in needs if needed == resource.pk}

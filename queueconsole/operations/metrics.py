@@ -23,10 +23,9 @@ from core.models import Right
 from jobs.dispatch import clock
 from jobs.dispatch.board import read_running
 from jobs.models import Alert
+from jobs.runs.totals import demands, with_load
 from queueconsole.api.auth import BearerAuthentication
 from queueconsole.operations import status
-from queueconsole.web.queues import with_load
-from queueconsole.web.resources import demands
 from queues.models import RUNTIME, Queue, Resource
 
 Gauges = Iterator[GaugeMetricFamily]

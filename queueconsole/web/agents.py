@@ -15,13 +15,14 @@ from agents.editing import delete_agent, issue_agent_token, save_agent, set_drai
 from agents.models import Agent
 from core.actor import Actor
 from core.models import Credential, Right
+from core.queries import how_many
 from jobs.models import Run, Status
 from jobs.runs.access import visible_runs
 from queueconsole.web.frame.dialogs import dialog, for_each, shown_once
 from queueconsole.web.frame.fields import TextField, description_field, name_field, timeout_field
 from queueconsole.web.frame.forms import EditForm
 from queueconsole.web.frame.kinds import DESCRIPTION, Kind, delete_action, grant_action
-from queueconsole.web.frame.lists import SEES_STATE, Action, Column, how_many
+from queueconsole.web.frame.lists import SEES_STATE, Action, Column
 from queueconsole.web.frame.pickers import Picker
 from queueconsole.web.frame.references import REFERENCES
 from queueconsole.web.frame.security import SECURITY

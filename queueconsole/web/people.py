@@ -14,11 +14,12 @@ from core.actor import Actor
 from core.errors import Invalid
 from core.models import User
 from core.names import MAX_NAME
+from core.queries import how_many
 from queueconsole.web.frame.dialogs import dialog, shown_once
 from queueconsole.web.frame.fields import SecretField, name_field
 from queueconsole.web.frame.forms import EditForm
 from queueconsole.web.frame.kinds import Kind, delete_action
-from queueconsole.web.frame.lists import Action, Column, how_many
+from queueconsole.web.frame.lists import Action, Column
 from queueconsole.web.frame.pickers import ManyPicker
 from queueconsole.web.frame.tabs import form_tab
 from queueconsole.web.privileges import PRIVILEGES

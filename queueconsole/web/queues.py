@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from django import forms
-from django.db.models import F, OuterRef, QuerySet, Subquery
-from django.db.models.functions import Greatest, Now
+from django.db.models import F
+from django.db.models.functions import Now
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path, reverse
@@ -16,12 +16,12 @@ from core.actor import Actor
 from core.models import Right
 from core.rights import rights_on
 from jobs.catalog.queues import copy_queue, save_queue
-from jobs.models import Run, Status
+from jobs.runs.totals import with_load
 from queueconsole.web.frame.dialogs import counted, dialog, done, for_each
 from queueconsole.web.frame.fields import MomentField, description_field, name_field, timeout_field
 from queueconsole.web.frame.forms import EditForm, PageForm
 from queueconsole.web.frame.kinds import DESCRIPTION, Kind, delete_action, grant_action
-from queueconsole.web.frame.lists import SEES_STATE, Action, Column, how_many
+from queueconsole.web.frame.lists import SEES_STATE, Action, Column
 from queueconsole.web.frame.pickers import ManyPicker
 from queueconsole.web.frame.references import REFERENCES
 from queueconsole.web.frame.security import SECURITY
@@ -39,17 +39,6 @@ COLUMNS = [
     Column("Waiting", "waiting", css="number", rights=SEES_STATE),
     Column("Oldest Wait", "oldest-wait", Now() - F("waiting_since"), "number optional", SEES_STATE),
 ]
-
-
-def with_load(queues: QuerySet[Queue]) -> QuerySet[Queue]:
-    """A queue's totals include the runs that the viewer may not see, so that a full queue looks full."""
-    runs = Run.objects.filter(queue=OuterRef("pk"))
-    oldest = runs.filter(status=Status.ADDED, not_before=None).order_by("id")[:1]
-    return queues.annotate(
-        running=how_many(runs.filter(status=Status.PROCESSING)),
-        waiting=how_many(runs.filter(status=Status.ADDED)),
-        waiting_since=Subquery(oldest.values(since=Greatest("added_at", "due_at"))),
-    )
 
 
 class SummaryForm(EditForm[Queue]):

@@ -1,18 +1,17 @@
 """Execution > Resources."""
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
 from typing import Any
 
 from django import forms
-from django.db.models import Count, Q
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path
 
 from core.models import Right
-from jobs.models import Lane, Run, Status
+from jobs.models import Run
 from jobs.runs.access import visible_runs
+from jobs.runs.totals import PROCESSING, READY, demands
 from queueconsole.web.frame.dialogs import counted, dialog, for_each
 from queueconsole.web.frame.fields import description_field, name_field
 from queueconsole.web.frame.forms import EditForm, PageForm
@@ -25,8 +24,6 @@ from queues.models import Resource
 from queues.resources import delete_resource, save_resource, set_quantity
 
 MAX_SHOWN = 50
-PROCESSING = Q(status=Status.PROCESSING)
-READY = Q(ready=1)
 COLUMNS = [
     Column("Resource Name", "name", "key"),
     Column("Quantity", "quantity", css="number", rights=SEES_STATE),
@@ -34,33 +31,6 @@ COLUMNS = [
     Column("Waiting Runs", css="number"),
     DESCRIPTION,
 ]
-
-
-@dataclass
-class Demand:
-    """The totals include runs that the viewer may not see, so that a taken resource looks taken."""
-
-    in_use: int = 0
-    holding: int = 0
-    waiting: int = 0
-    units: dict[int | None, int] = field(default_factory=dict)  # that a run needs, by lane
-
-
-def demands() -> defaultdict[int, Demand]:
-    """By resource. Runs in one lane have the same needs, so only lanes are read."""
-    holding, waiting = (
-        Counter(dict(Run.objects.filter(state).values_list("lane").annotate(runs=Count("*"))))
-        for state in (PROCESSING, READY)
-    )
-    found: defaultdict[int, Demand] = defaultdict(Demand)
-    for lane, needs in Lane.objects.filter(pk__in=holding | waiting).values_list("pk", "needs"):
-        for resource, units in needs:
-            demand = found[resource]
-            demand.in_use += units * holding[lane]
-            demand.holding += holding[lane]
-            demand.waiting += waiting[lane]
-            demand.units[lane] = units
-    return found
 
 
 def _quantity_field() -> forms.IntegerField:

@@ -12,7 +12,7 @@ from django.utils import timezone
 from core.actor import Actor
 from core.models import ApiToken, User
 from core.names import MAX_NAME
-from core.searching import contains
+from core.queries import contains
 from core.tokens import issue_token, revoke_token, visible_tokens
 from queueconsole.web.frame.dialogs import counted, dialog, for_each, shown_once
 from queueconsole.web.frame.fields import MomentField

@@ -16,8 +16,8 @@ from core.actor import Actor
 from core.errors import Forbidden, Invalid, NotFound
 from core.models import Right, Secured
 from core.names import fold
+from core.queries import contains
 from core.rights import require, rights_of
-from core.searching import contains
 from queueconsole.web.frame.dialogs import counted, dialog, for_each
 from queueconsole.web.frame.forms import ALL_RIGHTS, EditForm
 from queueconsole.web.frame.lists import Action, Column, Listing, holding, search_text, selection

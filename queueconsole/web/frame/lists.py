@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar
 
-from django.db.models import Case, F, Func, IntegerField, Model, Q, QuerySet, Subquery, Value, When
+from django.db.models import Case, F, Model, Q, QuerySet, When
 from django.db.models.expressions import Combinable
 from django.http import HttpRequest
 from django.urls import reverse
@@ -77,11 +77,6 @@ class Heading:
 
 def search_text(request: HttpRequest) -> str:
     return request.GET.get("q", "").replace("\0", "").strip()[:MAX_SEARCH]
-
-
-def how_many(rows: QuerySet[Any]) -> Subquery:
-    """A count for each row of the outer query. Unlike `Count`, several do not multiply each other's joins."""
-    return Subquery(rows.order_by().values(total=Func(Value(1), function="COUNT", output_field=IntegerField())))
 
 
 def holding(actor: Actor, model: type[Secured], rights: Sequence[Right]) -> Q:

@@ -16,7 +16,7 @@ from core.actor import Actor
 from core.errors import Forbidden, NotFound
 from core.models import Right, Secured, User
 from core.names import fold
-from core.searching import contains
+from core.queries import contains
 from jobs.models import Destination
 from queueconsole.web.frame.lists import search_text
 

@@ -1,8 +1,9 @@
-"""Searching a column that has no folded twin."""
+"""Pieces of queries that Django lacks."""
 
 import re
+from typing import Any
 
-from django.db.models import Q
+from django.db.models import Func, IntegerField, Q, QuerySet, Subquery, Value
 
 
 def contains(field: str, text: str) -> Q:
@@ -11,3 +12,8 @@ def contains(field: str, text: str) -> Q:
         return Q(**{f"{field}__icontains": text})
     cases = (dict.fromkeys((char, char.lower(), char.upper())) for char in text)
     return Q(**{f"{field}__regex": "".join(f"(?:{'|'.join(map(re.escape, each))})" for each in cases)})
+
+
+def how_many(rows: QuerySet[Any]) -> Subquery:
+    """A count for each row of the outer query. Unlike `Count`, several do not multiply each other's joins."""
+    return Subquery(rows.order_by().values(total=Func(Value(1), function="COUNT", output_field=IntegerField())))

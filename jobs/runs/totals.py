@@ -1,0 +1,55 @@
+"""The use of queues and resources now. Totals include hidden runs, so that a full queue looks full."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Greatest
+
+from core.queries import how_many
+from jobs.models import Lane, Run, Status
+from queues.models import Queue, Resource
+
+PROCESSING = Q(status=Status.PROCESSING)
+READY = Q(ready=1)
+
+
+def with_load(queues: QuerySet[Queue]) -> QuerySet[Queue]:
+    runs = Run.objects.filter(queue=OuterRef("pk"))
+    oldest = runs.filter(status=Status.ADDED, not_before=None).order_by("id")[:1]
+    return queues.annotate(
+        running=how_many(runs.filter(status=Status.PROCESSING)),
+        waiting=how_many(runs.filter(status=Status.ADDED)),
+        waiting_since=Subquery(oldest.values(since=Greatest("added_at", "due_at"))),
+    )
+
+
+@dataclass
+class Demand:
+    in_use: int = 0
+    holding: int = 0
+    waiting: int = 0
+    units: dict[int | None, int] = field(default_factory=dict)  # that a run needs, by lane
+
+
+def demands() -> defaultdict[int, Demand]:
+    """By resource. Runs in one lane have the same needs, so only lanes are read."""
+    holding, waiting = (
+        Counter(dict(Run.objects.filter(state).values_list("lane").annotate(runs=Count("*"))))
+        for state in (PROCESSING, READY)
+    )
+    found: defaultdict[int, Demand] = defaultdict(Demand)
+    for lane, needs in Lane.objects.filter(pk__in=holding | waiting).values_list("pk", "needs"):
+        for resource, units in needs:
+            demand = found[resource]
+            demand.in_use += units * holding[lane]
+            demand.holding += holding[lane]
+            demand.waiting += waiting[lane]
+            demand.units[lane] = units
+    return found
+
+
+def lanes_needing(resource: Resource) -> dict[int, int]:
+    """The units of the resource that each run in a lane needs."""
+    lanes = Lane.objects.values_list("pk", "needs")
+    return {pk: units for pk, needs in lanes for needed, units in needs if needed == resource.pk}
