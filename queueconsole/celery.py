@@ -5,7 +5,7 @@ import os
 from typing import Any
 
 import django
-from celery import Celery, signals
+from celery import Celery, beat, signals
 from django.apps import apps
 from django.conf import settings
 from django.db import close_old_connections
@@ -13,6 +13,15 @@ from django.db import close_old_connections
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "queueconsole.settings")
 if not apps.ready:
     django.setup()
+
+
+class Scheduler(beat.Scheduler):  # type: ignore[misc]
+    """Keeps no file: the database knows what is due."""
+
+    def adjust(self, n: float, drift: float = 0.0) -> float:
+        """Celery's wakes 10 ms early and then spins, which costs 1% of a core and holds up the dispatcher."""
+        return n
+
 
 # Celery's own Django support would open a new database connection for every tick.
 app = Celery("queueconsole", fixups=[], include=["jobs.tasks", "queueconsole.sso.tasks"])
@@ -29,7 +38,7 @@ app.conf.update(
     worker_prefetch_multiplier=0,  # ticks that waited have expired, and are dropped at once
     worker_enable_remote_control=False,
     worker_cancel_long_running_tasks_on_connection_loss=False,
-    beat_scheduler="celery.beat:Scheduler",  # keeps no file: the database knows what is due
+    beat_scheduler=f"{__name__}:Scheduler",
     beat_schedule={
         "tick": {"task": "jobs.tasks.tick", "schedule": 1.0, "options": {"expires": 3}},
         "prune": {"task": "jobs.tasks.prune", "schedule": 600.0, "options": {"expires": 600}},

@@ -25,6 +25,8 @@ from runner import protocol
 
 log = logging.getLogger(__name__)
 
+GIVE_WAY_SECONDS = 0.01
+
 
 class Dispatcher:
     """One for each process. It delivers only to the agents that are connected to that process."""
@@ -34,6 +36,7 @@ class Dispatcher:
         self.woken = threading.Event()
         self._inbox: deque[tuple[Link, protocol.Report | Closed]] = deque()
         self._passing = threading.Lock()  # held until agents have been told, so that their orders stay in order
+        self._passed = threading.Condition()
         self._turns: dict[int, int] = {}
         self._revision: int | None = None
         self._definitions: int | None = None
@@ -44,6 +47,12 @@ class Dispatcher:
         """From any thread. All that has arrived by the next pass shares its one commit."""
         self._inbox.extend((link, report) for report in reports)
         self.woken.set()
+
+    def give_way(self) -> None:
+        """Wait a moment for a pass that is due. Work beside it would share the interpreter, and delay its starts."""
+        with self._passed:
+            if self.woken.is_set() or self._passing.locked():
+                self._passed.wait(GIVE_WAY_SECONDS)
 
     def run_pass(self, now: datetime | None = None) -> None:
         with self._passing:
@@ -59,6 +68,8 @@ class Dispatcher:
             for link, orders in intake.answers.items():
                 if orders:
                     link.send(orders)
+        with self._passed:
+            self._passed.notify_all()
         if elsewhere:
             notices.publish("wake")
         if turn.revision is not None or intake.endings or intake.stored_output:

@@ -11,6 +11,7 @@ from rest_framework.response import Response
 
 from core.errors import Forbidden
 from core.models import AuditEntry
+from jobs.dispatch.dispatcher import dispatcher
 from jobs.models import Run
 from jobs.runs import actions, output
 from jobs.runs.access import find_readable, find_run, frozen_source
@@ -84,7 +85,9 @@ class RunCalls(Calls):
         """Submit a job. A list of up to 10,000 is all or nothing, and answers a list."""
         if isinstance(request.data, list):
             return Response(run_records(self.actor, submit_many(self.names, request.data)), 201)
-        return self.answer(submit_one(self.names, request.data), 201)
+        run = submit_one(self.names, request.data)
+        dispatcher.give_way()
+        return self.answer(run, 201)
 
     @call()
     def retrieve(self, request: Request, id: str) -> Response:
