@@ -15,7 +15,7 @@ if not apps.ready:
     django.setup()
 
 
-class Scheduler(beat.Scheduler):  # type: ignore[misc]
+class Scheduler(beat.Scheduler):
     """Keeps no file: the database knows what is due."""
 
     def adjust(self, n: float, drift: float = 0.0) -> float:
