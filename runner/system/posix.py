@@ -13,6 +13,7 @@ import subprocess
 import threading
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from runner.errors import CannotStart
 from runner.system.account import Account
@@ -21,8 +22,7 @@ SHELL: str | None = "/bin/sh"
 PYTHON = "python3"
 INHERITED: tuple[str, ...] = ()
 FILES_PER_RUN = 2
-# Python ignores the first two, and `nohup` or `&` the others. A job must not inherit that.
-DEFAULT_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGHUP, signal.SIGQUIT)
+DEFAULT_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ)  # Python ignores these, and a job must not inherit that
 
 # As large as a pipe can be, so that one read empties it.
 _buffer = mmap.mmap(-1, 1024 * 1024, mmap.MAP_PRIVATE)
@@ -140,6 +140,8 @@ def _spawn(argv: list[str], env: dict[str, str], directory: str, out: int) -> tu
     os.chdir(directory)  # posix_spawn takes no directory; the agent's own paths are all absolute
     try:
         pid = os.posix_spawn(program, argv, env, file_actions=streams, setsid=True, setsigdef=DEFAULT_SIGNALS)
+    except NotImplementedError:  # builds for old C libraries, such as conda-forge's, lack `setsid` here
+        return _popen(argv, env, out)
     finally:
         os.chdir("/")
     return pid, lambda: os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
@@ -149,16 +151,13 @@ def _spawn_as(
     account: Account, argv: list[str], env: dict[str, str], directory: str, out: int
 ) -> tuple[int, Callable[[], int]]:
     # Popen would enter the directory as root, and so let the account into places that are closed to it.
+    entering = ["/bin/sh", "-c", 'cd "$1" && shift && exec "$@"', "sh", directory, *argv]
+    return _popen(entering, env, out, user=account.uid, group=account.gid, extra_groups=account.groups)
+
+
+def _popen(argv: list[str], env: dict[str, str], out: int, **identity: Any) -> tuple[int, Callable[[], int]]:
     process = subprocess.Popen(
-        ["/bin/sh", "-c", 'cd "$1" && shift && exec "$@"', "sh", directory, *argv],
-        env=env,
-        stdin=_nothing(),
-        stdout=out,
-        stderr=out,
-        start_new_session=True,
-        user=account.uid,
-        group=account.gid,
-        extra_groups=account.groups,
+        argv, env=env, stdin=_nothing(), stdout=out, stderr=out, start_new_session=True, **identity
     )
     return process.pid, process.wait
 
@@ -193,7 +192,10 @@ def on_shutdown_signal(handler: Callable[[], None]) -> None:
 
 
 def prepare() -> None:
-    """Keep from jobs whatever the agent's own launcher left open."""
+    """Keep from jobs whatever the agent's own launcher left open or ignored."""
+    for number in (signal.SIGHUP, signal.SIGQUIT):  # by `nohup` or `&`; unlike ignoring, a handler is not inherited
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
     with contextlib.suppress(OSError):
         for descriptor in map(int, os.listdir("/dev/fd")):
             with contextlib.suppress(OSError):

@@ -144,3 +144,18 @@ def test_powershell_fails_on_errors_and_on_native_exit_codes(shared):
     for key, (code, text) in keys.items():
         output = shared.output[key].decode()
         assert shared.results[key].exit_code == code and text in output and "after" not in output
+
+
+OLD_BUILD = """
+import os, signal, unittest.mock
+os.posix_spawn = unittest.mock.Mock(side_effect=NotImplementedError)
+vars(os).pop("pidfd_open", None)
+signal.signal(signal.SIGHUP, signal.SIG_IGN)
+"""
+
+
+def test_a_python_built_for_an_old_c_library_starts_jobs_all_the_same(mock, launch, tmp_path):
+    launch(prelude=OLD_BUILD)
+    source = "pwd -P; test $(cut -d' ' -f6 /proc/$$/stat) = $$; kill -HUP $$"
+    result, output = mock.run(source, working_directory=str(tmp_path))
+    assert (result.reason, output) == ("Ended by signal 1 (Hangup)", f"{tmp_path}\n")
