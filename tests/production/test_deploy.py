@@ -96,7 +96,7 @@ def test_without_redis_the_status_says_what_is_degraded_and_every_log_line_is_js
     for name in (f"web@{site.ports[0]}", "worker", "beat"):
         lines = (site.home / f"{name}.log").read_text().splitlines()
         assert lines and all({"timestamp", "levelname", "name", "message"} <= json.loads(line).keys() for line in lines)
-    assert (site.home / "beat.log").read_text().count("Couldn't apply scheduled task") <= 2
+    assert sum("apply scheduled task" in line for line in lines) in (1, 2)  # in beat's log, however many ticks failed
 
 
 def test_a_web_process_needs_postgresql_and_redis(site):
