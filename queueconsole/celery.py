@@ -2,6 +2,7 @@
 
 import logging.config
 import os
+import time
 from typing import Any
 
 import django
@@ -19,8 +20,8 @@ class Scheduler(beat.Scheduler):
     """Keeps no file: the database knows what is due."""
 
     def adjust(self, n: float, drift: float = 0.0) -> float:
-        """Celery's wakes 10 ms early and then spins, which costs 1% of a core and holds up the dispatcher."""
-        return n
+        """Wake on a whole second, when schedules fall due. Celery's wakes 10 ms early and spins, at 1% of a core."""
+        return n - time.time() % 1 if n >= 1 else n
 
 
 # Celery's own Django support would open a new database connection for every tick.
@@ -40,7 +41,7 @@ app.conf.update(
     worker_cancel_long_running_tasks_on_connection_loss=False,
     beat_scheduler=f"{__name__}:Scheduler",
     beat_schedule={
-        "tick": {"task": "jobs.tasks.tick", "schedule": 1.0, "options": {"expires": 3}},
+        "tick": {"task": "jobs.tasks.tick", "schedule": 1.0, "relative": True, "options": {"expires": 3}},
         "prune": {"task": "jobs.tasks.prune", "schedule": 600.0, "options": {"expires": 600}},
         "review": {"task": "queueconsole.sso.tasks.review", "schedule": 300.0, "options": {"expires": 300}},
     },

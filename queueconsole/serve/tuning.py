@@ -7,7 +7,6 @@ import sys
 
 # A pass gives up the interpreter at every statement, and with Python's 5 ms would wait that long to get it back.
 SWITCH_SECONDS = 0.0005
-YOUNG_OBJECTS = 20_000  # at Python's 700, collections take a sixth of a large submission
 M_ARENA_MAX = -8  # in glibc's malloc.h
 
 
@@ -21,4 +20,3 @@ def settle() -> None:
     """Once all is imported, so that collections do not walk it."""
     sys.setswitchinterval(SWITCH_SECONDS)
     gc.freeze()
-    gc.set_threshold(YOUNG_OBJECTS)
