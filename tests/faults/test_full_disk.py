@@ -30,6 +30,7 @@ def fill(disk):
             pass
 
 
+@pytest.mark.once
 def test_a_console_with_a_full_disk_says_so_and_goes_on_whole_once_there_is_room(disk, tmp_path):
     with closing(Console(tmp_path, "--engines", "0", env=ON_SQLITE)) as console:
         console.start()

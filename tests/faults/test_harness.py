@@ -20,6 +20,7 @@ def test_faults_lose_nothing():
     assert summary["runs"]["Completed"] > 300 and summary["faults"].total() == 12
 
 
+@pytest.mark.once
 def test_a_planted_fault_is_caught(tmp_path):
     summary = harness.run("embedded", runs=100, faults=0, seed=1, source=harness.planted("one-too-many", tmp_path))
     assert any("exceeded the limit" in each for each in summary["broken"])

@@ -11,6 +11,8 @@ from tests.faults.cluster import Cluster
 from tests.support.services import program
 from tests.support.waiting import wait_for
 
+pytestmark = pytest.mark.once
+
 
 @pytest.fixture(scope="module")
 def cluster():

@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 from tests.support.console import unique
 from tests.web.browsing import accessibility_faults, pick
 
+pytestmark = pytest.mark.once
+
 NO_EDITOR = "export function makeEditor() {}"
 
 

@@ -15,6 +15,8 @@ from tests.production.deployment import DEPLOY, Deployment, adapted
 from tests.support.console import COMMAND
 from tests.support.waiting import wait_for
 
+pytestmark = pytest.mark.once
+
 ROOT = DEPLOY.parent
 
 

@@ -1,9 +1,12 @@
 from collections import Counter
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from queues.placement import Cause, Gate, Lane, Machine, Placed, Snapshot, place
+
+pytestmark = pytest.mark.once
 
 SHELL = frozenset({"shell"})
 OPEN = Gate(1, True, None, (1,))

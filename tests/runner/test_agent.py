@@ -15,6 +15,8 @@ from runner.protocol import Forget, Heartbeat, Hello, Inventory, Leaving, Refuse
 from tests.runner.mock import TOKEN, MockConsole, alive, start
 from tests.support.waiting import wait_for
 
+pytestmark = pytest.mark.once
+
 QUICK = "import runner.protocol as p; p.HEARTBEAT_SECONDS = 0.05; p.SILENCE_SECONDS = 1"
 
 

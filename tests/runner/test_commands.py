@@ -10,6 +10,8 @@ import pytest
 from tests.runner.mock import RUN_TOKEN
 from tests.support.waiting import wait_for
 
+pytestmark = pytest.mark.once
+
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can switch accounts")
 with_pwsh = pytest.mark.skipif(not shutil.which("pwsh"), reason="PowerShell is not installed")
 

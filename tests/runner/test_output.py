@@ -2,6 +2,7 @@ import os
 import signal
 
 import psutil
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -10,6 +11,8 @@ from runner.protocol import MAX_UNSTORED, Stop, Stored
 from runner.spool import Spool
 from tests.runner.mock import RUN_TOKEN, alive
 from tests.support.waiting import wait_for
+
+pytestmark = pytest.mark.once
 
 
 def test_both_streams_arrive_in_order_as_bytes(shared):

@@ -7,6 +7,8 @@ import pytest
 from runner.protocol import Request, Stop
 from tests.support.waiting import wait_for
 
+pytestmark = pytest.mark.once
+
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):

@@ -7,6 +7,8 @@ from runner.protocol import Stop
 from tests.runner.mock import alive
 from tests.support.waiting import wait_for
 
+pytestmark = pytest.mark.once
+
 STUBBORN = "sh -c 'trap \"\" TERM; echo $$; exec sleep 60'"
 FAMILY = f"""
 echo $$

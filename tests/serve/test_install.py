@@ -8,9 +8,12 @@ from contextlib import closing
 from pathlib import Path
 
 import httpx
+import pytest
 
 from tests.support.console import Console
 from tests.support.waiting import wait_for
+
+pytestmark = pytest.mark.once
 
 ROOT = Path(__file__).parents[2]
 

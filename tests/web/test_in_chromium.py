@@ -26,6 +26,7 @@ def row(page, name):
     return page.locator("tbody tr", has_text=name)
 
 
+@pytest.mark.once
 def test_an_admin_makes_a_queue_and_a_group_with_manage_alone_can_stop_it_but_not_edit_it(console, browse):
     queue, group = unique("Nightly"), unique("Night shift")
     console.apply(groups=[{"name": group}])
@@ -97,6 +98,7 @@ def test_a_live_update_keeps_the_selection_the_focus_and_an_open_dialog(console,
     expect(row(page, "Stopped").locator("a")).to_have_text([f"{prefix} {letter}" for letter in "bcd"])
 
 
+@pytest.mark.once
 def test_the_keyboard_alone_deletes_a_queue_and_cancel_keeps_it(console, browse):
     queue = console.queue()
     page = browse(f"/queues/?q={queue}")
@@ -129,6 +131,7 @@ def test_the_keyboard_alone_deletes_a_queue_and_cancel_keeps_it(console, browse)
     expect(page.get_by_text("Nothing matches")).to_be_visible()
 
 
+@pytest.mark.once
 def test_deleting_an_object_on_its_own_page_leads_to_the_list(console, browse):
     queue = console.queue()
     page = browse(f"/queues/?q={queue}")
@@ -212,6 +215,7 @@ def check_screen(page):
         ("admin/destinations", ["summary"]),
     ],
 )
+@pytest.mark.once
 def test_a_kinds_list_and_tabs_pass_axe_in_both_themes_and_fit_a_phone(browse, furnished, kind, tabs):
     page = browse(f"/{kind}/?q={furnished}")
     check_screen(page)
@@ -221,6 +225,7 @@ def test_a_kinds_list_and_tabs_pass_axe_in_both_themes_and_fit_a_phone(browse, f
         check_screen(page)
 
 
+@pytest.mark.once
 def test_the_other_screens_pass_axe_in_both_themes_and_fit_a_phone(browse, furnished):
     page = browse(f"/admin/audit/?q={furnished}")
     check_screen(page)
