@@ -10,6 +10,7 @@ from celery import Celery, beat, signals
 from django.apps import apps
 from django.conf import settings
 from django.db import close_old_connections
+from kombu.transport import virtual
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "queueconsole.settings")
 if not apps.ready:
@@ -28,7 +29,7 @@ class Scheduler(beat.Scheduler):
 app = Celery("queueconsole", fixups=[], include=["jobs.tasks", "queueconsole.sso.tasks"])
 app.conf.update(
     broker_url=settings.REDIS_URL or "memory://localhost/",
-    broker_transport_options={} if settings.REDIS_URL else {"polling_interval": 0.25},
+    broker_transport_options={"ack_emulation": False} if settings.REDIS_URL else {"polling_interval": 0.25},
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,
     task_default_queue=settings.REDIS_PREFIX,
@@ -47,6 +48,10 @@ app.conf.update(
     },
 )
 app.set_default()
+
+# Beat sends every task again, so none is acknowledged in Redis (`ack_emulation`) or handed back to it.
+# After a lost connection kombu would do both through the closed one, which kills the worker.
+virtual.QoS.restore_at_shutdown = False
 
 
 @signals.setup_logging.connect

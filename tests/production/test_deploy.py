@@ -7,7 +7,9 @@ import sys
 from pathlib import Path
 
 import httpx
+import psycopg
 import pytest
+import redis
 from playwright.sync_api import expect
 
 from tests.production.conftest import require
@@ -32,6 +34,10 @@ def site(tmp_path_factory, empty_postgres, certificates):
 
 def unwell(site):
     return {part["name"] for part in site.get("status/")["parts"] if part["state"] != "ok"}
+
+
+def tasks_sent(broker):
+    return broker.info("commandstats")["cmdstat_lpush"]["calls"]
 
 
 def test_local_works_through_nginx_with_none_of_the_consoles_settings(site):
@@ -87,7 +93,13 @@ def test_the_backup_unit_writes_a_backup_and_no_key(site):
 
 def test_without_redis_the_status_says_what_is_degraded_and_every_log_line_is_json(site):
     wait_for(lambda: not unwell(site), "all to be well")
-    site.redis.stop()
+    with psycopg.connect(site.env["QUEUECONSOLE_DATABASE_URL"]) as database, redis.from_url(site.redis.url) as broker:
+        # The worst moment: every thread of the worker is busy, and it holds a tick that it has not acknowledged.
+        database.execute("LOCK TABLE core_pulse")
+        before = tasks_sent(broker)
+        wait_for(lambda: tasks_sent(broker) > before + 5, "ticks to wait in the worker")
+        site.redis.stop()
+        wait_for(lambda: "broker lost" in (site.home / "worker.log").read_text(), "the worker to notice")
     try:
         assert site.wait(site.submit(site.job("true")))["status"] == "Completed"
         wait_for(lambda: unwell(site) == {"Redis", "Celery"}, "Redis and Celery to be missed")
