@@ -37,7 +37,7 @@ def unwell(site):
 
 
 def tasks_sent(broker):
-    return broker.info("commandstats")["cmdstat_lpush"]["calls"]
+    return broker.info("commandstats").get("cmdstat_lpush", {}).get("calls", 0)
 
 
 def test_local_works_through_nginx_with_none_of_the_consoles_settings(site):
@@ -99,7 +99,7 @@ def test_without_redis_the_status_says_what_is_degraded_and_every_log_line_is_js
         before = tasks_sent(broker)
         wait_for(lambda: tasks_sent(broker) > before + 5, "ticks to wait in the worker")
         site.redis.stop()
-        wait_for(lambda: "broker lost" in (site.home / "worker.log").read_text(), "the worker to notice")
+        wait_for(lambda: "apply scheduled task" in (site.home / "beat.log").read_text(), "beat to miss Redis")
     try:
         assert site.wait(site.submit(site.job("true")))["status"] == "Completed"
         wait_for(lambda: unwell(site) == {"Redis", "Celery"}, "Redis and Celery to be missed")
