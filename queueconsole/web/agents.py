@@ -20,8 +20,8 @@ from jobs.monitoring.totals import out_of_contact_by_agent
 from jobs.runs.access import actionable_runs, visible_runs
 from queueconsole.web import agent_commands
 from queueconsole.web.frame.dialogs import dialog, shown_once
+from queueconsole.web.frame.edit_form import EditForm
 from queueconsole.web.frame.fields import TextField, description_field, name_field, timeout_field
-from queueconsole.web.frame.forms import EditForm
 from queueconsole.web.frame.kinds import DESCRIPTION, Kind, delete_action, grant_action
 from queueconsole.web.frame.lists import SEES_STATE, Action, Column
 from queueconsole.web.frame.pickers import Picker

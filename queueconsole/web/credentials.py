@@ -4,8 +4,8 @@ from django import forms
 
 from core.credentials import delete_credential, save_credential
 from core.models import Credential, Right, User
+from queueconsole.web.frame.edit_form import EditForm
 from queueconsole.web.frame.fields import SecretField, description_field, name_field
-from queueconsole.web.frame.forms import EditForm
 from queueconsole.web.frame.kinds import DESCRIPTION, Kind, delete_action, grant_action
 from queueconsole.web.frame.lists import Column
 from queueconsole.web.frame.pickers import Picker

@@ -10,8 +10,8 @@ from jobs.alerts import outbox
 from jobs.catalog.alerts import delete_destination, save_destination, test_destination
 from jobs.models import Alert, Destination
 from queueconsole.web.frame.dialogs import ask_to_save_first, done
+from queueconsole.web.frame.edit_form import EditForm
 from queueconsole.web.frame.fields import SecretField, description_field, name_field
-from queueconsole.web.frame.forms import EditForm
 from queueconsole.web.frame.kinds import DESCRIPTION, Kind, delete_action
 from queueconsole.web.frame.lists import Action, Column, Listing
 from queueconsole.web.frame.tabs import form_tab

@@ -18,8 +18,8 @@ from core.models import User
 from core.names import MAX_NAME
 from core.queries import count_subquery
 from queueconsole.web.frame.dialogs import dialog, shown_once
+from queueconsole.web.frame.edit_form import EditForm
 from queueconsole.web.frame.fields import SecretField, name_field
-from queueconsole.web.frame.forms import EditForm
 from queueconsole.web.frame.kinds import Kind, delete_action
 from queueconsole.web.frame.lists import Action, Column, Listing, search_text
 from queueconsole.web.frame.pickers import ManyPicker

@@ -11,7 +11,7 @@ from django.contrib.auth.models import Group
 from core.accounts import AUDIT_PRIVILEGE, MONITOR_PRIVILEGES, privilege_names
 from core.models import ConsoleSettings, Right, User
 from core.models.secured import secured_kinds
-from queueconsole.web.frame.forms import EditForm
+from queueconsole.web.frame.edit_form import EditForm
 from queueconsole.web.frame.tabs import Tab, form_tab
 
 

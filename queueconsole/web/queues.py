@@ -22,8 +22,9 @@ from jobs.monitoring.totals import with_load
 from jobs.monitoring.window_reasons import window_in_words
 from queueconsole.web import queue_windows
 from queueconsole.web.frame.dialogs import counted, dialog, done, for_each
+from queueconsole.web.frame.edit_form import EditForm
 from queueconsole.web.frame.fields import MomentField, description_field, name_field, timeout_field
-from queueconsole.web.frame.forms import EditForm, PageForm
+from queueconsole.web.frame.forms import PageForm
 from queueconsole.web.frame.kinds import DESCRIPTION, Kind, delete_action, grant_action
 from queueconsole.web.frame.lists import SEES_STATE, Action, Column, Listing
 from queueconsole.web.frame.pickers import ManyPicker

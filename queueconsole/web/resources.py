@@ -13,8 +13,9 @@ from jobs.models import Run
 from jobs.monitoring.totals import PROCESSING, READY, demands
 from jobs.runs.access import visible_runs
 from queueconsole.web.frame.dialogs import counted, dialog, for_each
+from queueconsole.web.frame.edit_form import EditForm
 from queueconsole.web.frame.fields import description_field, name_field
-from queueconsole.web.frame.forms import EditForm, PageForm
+from queueconsole.web.frame.forms import PageForm
 from queueconsole.web.frame.kinds import DESCRIPTION, Kind, delete_action, grant_action
 from queueconsole.web.frame.lists import SEES_STATE, Action, Column, Listing
 from queueconsole.web.frame.references import REFERENCES

@@ -5,7 +5,7 @@ import pytest
 from core.editing import reread
 from core.secrets import decrypt
 from jobs.catalog.queues import save_queue
-from queueconsole.web.frame.forms import EditForm
+from queueconsole.web.frame.edit_form import EditForm
 from queues.editing import stop_queue
 from queues.resources import set_quantity
 

@@ -22,7 +22,8 @@ from core.queries import contains
 from core.rights import require, rights_of
 from jobs.catalog.references import users_first
 from queueconsole.web.frame.dialogs import counted, dialog, for_each
-from queueconsole.web.frame.forms import ALL_RIGHTS, EditForm, M
+from queueconsole.web.frame.edit_form import ALL_RIGHTS, EditForm
+from queueconsole.web.frame.forms import M
 from queueconsole.web.frame.lists import Action, Column, Listing, holding, search_text, selection
 from queueconsole.web.frame.references import in_the_way
 from queueconsole.web.frame.security import grant_dialog

@@ -16,7 +16,8 @@ from django.urls import reverse
 from core.actor import Actor
 from core.errors import Forbidden
 from core.models import AuditEntry, Edited, Right
-from queueconsole.web.frame.forms import EditForm, M
+from queueconsole.web.frame.edit_form import EditForm
+from queueconsole.web.frame.forms import M
 from queueconsole.web.frame.lists import Action, offered
 
 

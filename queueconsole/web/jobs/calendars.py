@@ -12,8 +12,8 @@ from jobs.catalog.schedules import delete_calendar, save_calendar
 from jobs.models import Calendar
 from jobs.models.schedules import monday_to_friday
 from jobs.scheduling.workdays import WEEKDAYS, Workdays, advice_on_region, holiday_name
+from queueconsole.web.frame.edit_form import EditForm
 from queueconsole.web.frame.fields import ListTextField, description_field, name_field
-from queueconsole.web.frame.forms import EditForm
 from queueconsole.web.frame.kinds import DESCRIPTION, Kind, delete_action, grant_action
 from queueconsole.web.frame.lists import Column
 from queueconsole.web.frame.references import REFERENCES

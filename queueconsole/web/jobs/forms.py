@@ -13,8 +13,8 @@ from core.errors import Invalid, Refusal
 from core.names import MAX_PATH, clean_name
 from jobs.models import Folder, Job
 from jobs.models.job_types import EXECUTED, Setting
+from queueconsole.web.frame.edit_form import EditForm
 from queueconsole.web.frame.fields import AS_CODE, TextField, description_field, name_field
-from queueconsole.web.frame.forms import EditForm
 from queueconsole.web.jobs.pairs import PairsField, as_sent
 from queueconsole.web.jobs.tree import parent_path
 
