@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from datetime import datetime, timedelta
+from typing import get_args
 
 from django.db.models import F, QuerySet, Value
 from django.db.models.functions import Coalesce, Least
@@ -11,7 +12,7 @@ from agents.models import Agent
 from core import secrets
 from core.errors import Conflict, Forbidden
 from core.lock import dispatch_lock, writing
-from runner.protocol import SILENCE_SECONDS, Hello, known_types
+from runner.protocol import SILENCE_SECONDS, Hello, JobType
 
 SILENCE = timedelta(seconds=SILENCE_SECONDS)
 
@@ -103,3 +104,8 @@ def end_back_offs(now: datetime) -> None:
     if ended.exists():
         with writing():
             ended.update(wake_retry_at=None)
+
+
+def known_types(hello: Hello) -> list[str]:
+    """A later agent may name job types that this version lacks."""
+    return sorted({*hello.types, *hello.later_types} & set(get_args(JobType)))

@@ -1,4 +1,4 @@
-"""Keeps the agent connected, carries orders and reports, and decides when the agent exits."""
+"""Keeps the agent connected, obeys the console's orders, and decides when the agent exits."""
 
 import asyncio
 import contextlib
@@ -13,9 +13,6 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from websockets.asyncio.client import ClientConnection
-from websockets.exceptions import ConnectionClosed
-
 from runner import __version__, protocol
 from runner.as_account import wait_for_closed_workers
 from runner.build import BUILD
@@ -23,11 +20,12 @@ from runner.dialling import Dropped, Settings, dial, explaining_drops
 from runner.engines import Engines
 from runner.errors import AgentError
 from runner.executors import available_types
+from runner.features import FEATURES
 from runner.handover import Handover
 from runner.held_requests import HeldRequests
 from runner.journal import Journal, Result
-from runner.outbox import Outbox
-from runner.protocol import Forget, Heartbeat, Hello, Inventory, Leaving, Refused, Start, Stop, Stored, Welcome
+from runner.link import Link, greet, refusal
+from runner.protocol import Forget, Hello, Inventory, Leaving, Refused, Start, Stop, Stored
 from runner.run import Run
 from runner.system import system
 from runner.watching import Watching
@@ -62,11 +60,10 @@ class Agent:
         self._watching = Watching(self._notify)
         self._requests = HeldRequests(self._start)
         self._life = secrets.token_hex(16)
-        self._outbox: Outbox | None = None  # while connected
-        self._notices: list[protocol.Report] = []  # go out ahead of the runs' reports
+        self._link: Link | None = None  # while connected
         self._changed = asyncio.Event()
         self._save_timer: asyncio.TimerHandle | None = None
-        self._heard_at = self._busy_at = time.monotonic()
+        self._busy_at = time.monotonic()
         self._leaving = False
         self._skip_forgets = False  # exit without waiting for the console to confirm results; the journal keeps them
         self._disk_full = False  # it then stays out of the pool, or every run would come here to fail
@@ -100,7 +97,7 @@ class Agent:
                 await self._connect()
                 return 0
             except Dropped as dropped:
-                was_connected, self._outbox = self._outbox is not None, None
+                was_connected, self._link = self._link is not None, None
                 self._journal.save(durable=True)
                 if str(dropped) != self._last_problem:
                     log.warning("%s", dropped)
@@ -130,8 +127,12 @@ class Agent:
         system.make_room_for(settings.engines)
         with explaining_drops(settings.url):
             async with dial(settings) as connection:
-                orders = await self._greet(connection, settings)
-                await self._exchange(connection, orders, settings.url)
+                name, orders = await greet(connection, self._hello(settings))
+                if self._on_welcome:  # it is now detached, so it must reconnect by itself
+                    self._on_welcome()
+                    self._on_welcome, self._waits_for_console = None, True
+                log.info("Connected to %s as %s, with %d engines.", settings.url, name, settings.engines)
+                await self._serve(Link(connection, self._engines.runs, self._changed), orders, settings.url)
 
     def _hello(self, settings: Settings) -> Hello:
         types = available_types(self._engines.commands)
@@ -143,86 +144,39 @@ class Agent:
             later_types=[name for name in types if name not in protocol.FIRST_TYPES],
             host=socket.gethostname(),
             version=__version__,
-            features=list(protocol.FEATURES),
+            features=list(FEATURES),
             build=BUILD,
             reloads=sys.platform == "linux",
             previous_life=self._previous_life,
         )
 
-    async def _greet(self, connection: ClientConnection, settings: Settings) -> list[protocol.Order]:
-        """Return the orders that came with the welcome."""
-        hello = self._hello(settings)
-        async with asyncio.timeout(protocol.SILENCE_SECONDS):
-            with contextlib.suppress(ConnectionClosed):  # a refusal may be waiting to be read
-                await connection.send(protocol.encode([hello]))
-            match protocol.decode_orders(await connection.recv(decode=False)):
-                case [Welcome(name=name), *orders]:
-                    if self._on_welcome:  # it is now detached, so it must reconnect by itself
-                        self._on_welcome()
-                        self._on_welcome, self._waits_for_console = None, True
-                    log.info("Connected to %s as %s, with %d engines.", settings.url, name, settings.engines)
-                    return orders
-                case [Refused() as refused, *_]:
-                    raise _refusal(refused)
-        raise Dropped("The console did not answer with a welcome.")
-
-    async def _exchange(self, connection: ClientConnection, orders: list[protocol.Order], url: str) -> None:
-        self._pause, self._last_problem, self._heard_at = FIRST_PAUSE, "", time.monotonic()
-        self._disk_full = False
-        outbox = self._outbox = Outbox(self._engines.runs.values())
-        self._notices = [Inventory(list(self._engines.runs)), *([Leaving()] if self._leaving else [])]
-        self._handle_orders(orders, outbox, url)
-        loops = [
-            self._receive_orders(connection, outbox, url),
-            self._send_reports(connection, outbox),
-            self._send_heartbeats(connection),
-        ]
-        tasks = [asyncio.create_task(loop) for loop in loops]
+    async def _serve(self, link: Link, orders: list[protocol.Order], url: str) -> None:
+        self._link, self._pause, self._last_problem, self._disk_full = link, FIRST_PAUSE, "", False
+        if self._leaving:
+            link.notify(Leaving())
+        obey = functools.partial(self._handle_orders, link, url)
+        obey(orders)
         try:
-            await next(asyncio.as_completed(tasks))
+            await link.exchange(obey, self._on_heartbeat, self._has_left)
         finally:
             self._watching.close()
             self._requests.drop_all()
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
 
-    async def _receive_orders(self, connection: ClientConnection, outbox: Outbox, url: str) -> None:
-        while True:
-            orders = protocol.decode_orders(await connection.recv(decode=False))
-            self._heard_at = time.monotonic()
-            self._handle_orders(orders, outbox, url)
+    def _has_left(self) -> bool:
+        return self._leaving and not self._engines.running and (self._skip_forgets or not self._engines.runs)
 
-    async def _send_reports(self, connection: ClientConnection, outbox: Outbox) -> None:
-        while True:
-            self._changed.clear()
-            while reports := self._notices + outbox.take():
-                self._notices = []
-                await connection.send(protocol.encode(reports))
-            if self._leaving and not self._engines.running and (self._skip_forgets or not self._engines.runs):
-                # Tells the console that any Start which crossed the Leaving never arrived.
-                await connection.send(protocol.encode([Inventory(list(self._engines.runs))]))
-                return
-            await self._changed.wait()
+    def _on_heartbeat(self) -> None:
+        if self._watching.busy:
+            self._busy_at = time.monotonic()
+        if self._idle_too_long() and not self._leaving:
+            log.info("Leaving, with nothing to do.")
+            self._leave()
+        self._journal.save(durable=False)  # in case a full disk refused it
+        if self._disk_full and self._journal.has_room():
+            raise Dropped("The journal can be written again. Rejoining the pool.")
 
-    async def _send_heartbeats(self, connection: ClientConnection) -> None:
-        while True:
-            await asyncio.sleep(protocol.HEARTBEAT_SECONDS)
-            if time.monotonic() - self._heard_at > protocol.SILENCE_SECONDS:
-                connection.transport.abort()
-                raise Dropped(f"The console has said nothing for {protocol.SILENCE_SECONDS:.0f} s.")
-            if self._watching.busy:
-                self._busy_at = time.monotonic()
-            if self._idle_too_long() and not self._leaving:
-                log.info("Leaving, with nothing to do.")
-                self._leave()
-            self._notify(Heartbeat())
-            self._journal.save(durable=False)  # in case a full disk refused it
-            if self._disk_full and self._journal.has_room():
-                raise Dropped("The journal can be written again. Rejoining the pool.")
-
-    def _handle_orders(self, orders: list[protocol.Order], outbox: Outbox, url: str) -> None:
-        engines = self._engines
+    def _handle_orders(self, link: Link, url: str, orders: list[protocol.Order]) -> None:
+        engines, outbox = self._engines, link.outbox
         starts, stops = [], []
         for order in orders:
             if isinstance(order, Start) and order.file and order.key not in engines.runs:
@@ -246,7 +200,7 @@ class Agent:
             elif sys.platform == "linux" and isinstance(order, protocol.Reload):
                 self._reloader.request()
             elif isinstance(order, Refused):
-                raise _refusal(order)
+                raise refusal(order)
         self._requests.start_or_hold(starts, url)
         for key in stops:
             self._requests.release(key)  # stopped before it sends anything
@@ -264,23 +218,23 @@ class Agent:
         self._save_soon()
 
     def _notify(self, report: protocol.Report) -> None:
-        self._notices.append(report)
-        self._changed.set()
+        if self._link:
+            self._link.notify(report)
 
     def _leave_pool(self, trouble: str) -> None:
         log.error("%s", trouble)
         self._disk_full = True
-        self._notices += [Leaving(trouble), Inventory(list(self._engines.runs))]
-        self._changed.set()
+        self._notify(Leaving(trouble))
+        self._notify(Inventory(list(self._engines.runs)))
 
     def _run_changed(self, run: Run) -> None:
-        if self._outbox:
-            self._outbox.add(run)
+        if self._link:
+            self._link.outbox.add(run)
         if run.result:
             self._busy_at = time.monotonic()
             if sys.platform == "linux":
                 self._reloader.run_ended()
-            if self._outbox:
+            if self._link:
                 self._save_soon()
             else:
                 run.spool.sync()
@@ -297,7 +251,7 @@ class Agent:
             data=str(self._engines.data),
             token=self._settings().token,
             life=self._life,
-            features=list(protocol.FEATURES),
+            features=list(FEATURES),
             waits_for_console=self._waits_for_console,
             leaving=self._leaving,
             busy_at=self._busy_at,
@@ -334,7 +288,4 @@ class Agent:
     def _leave(self) -> None:
         self._leaving = True
         self._notify(Leaving())
-
-
-def _refusal(refused: Refused) -> Dropped:
-    return Dropped(f"The console refused this agent: {refused.reason}", final=refused.final)
+        self._changed.set()

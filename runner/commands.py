@@ -9,7 +9,8 @@ from pathlib import Path
 
 from runner.errors import CannotStart
 from runner.handover import HandedScript
-from runner.protocol import NAME_IN_PATH, Start
+from runner.notation import NAME_IN_PATH
+from runner.protocol import Start
 from runner.scripts import Script, ScriptFile, ScriptFiles
 from runner.system import system
 from runner.system.command import MARKER, Account, Command, below_home

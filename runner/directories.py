@@ -8,7 +8,8 @@ from bisect import bisect_left
 from collections.abc import Callable
 from itertools import islice
 
-from runner.protocol import SeenFile, name_matcher
+from runner.notation import name_matcher
+from runner.protocol import SeenFile
 from runner.volumes import is_local
 
 POLL_SECONDS = 1.0

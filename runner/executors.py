@@ -12,8 +12,9 @@ from runner.batch_files import check_values
 from runner.commands import PACKAGE, Commands, is_on_share
 from runner.errors import CannotStart
 from runner.journal import Result
+from runner.notation import USUAL_PYTHON
 from runner.processes import ProcessExecution
-from runner.protocol import USUAL_PYTHON, JobType, Start
+from runner.protocol import JobType, Start
 from runner.requests import RequestExecution
 from runner.system import system
 from runner.system.command import Account, Command

@@ -5,14 +5,10 @@ MessagePack list of messages. A connection opens with Hello, Welcome, Inventory,
 follows the welcome so that it is newer than the console's choice of this connection over any earlier one.
 
 The protocol grows only by addition, so that agents can be upgraded later than the console. Both sides ignore a field
-that they do not know. Whatever an older agent would get wrong is one of the `FEATURES`, which each agent reports.
+that they do not know. Whatever an older agent would get wrong is named in runner/features.py.
 """
 
-import fnmatch
-import functools
-import re
-from collections.abc import Callable
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta
@@ -36,23 +32,8 @@ MATCHED = "Its output reports an error"  # how the reason ends when `fail_on_out
 DEFAULT_ENGINES = 16
 ARRIVALS_AT_ONCE = 100  # few enough that submitting them does not delay a start
 
-PATH_NAMES = "path-names"
-PYTHON_SHEBANG = "python-shebang"
-FILES = "files"
-OUTCOME_RULES = "outcome-rules"
-KEEP_FILES = "keep-files"
-# What this version's agent can do and the first could not, each worded to follow "too old for".
-FEATURES = {
-    PATH_NAMES: "$PATH or $HOME in a job's PATH",
-    PYTHON_SHEBANG: "a python job's #! line",
-    FILES: "wait_for and on_file",
-    OUTCOME_RULES: "success_codes or fail_on_output",
-    KEEP_FILES: "keep_files",
-}
 # A run's whole output for as long as it waits its turn on the agent.
 WAITING_FOR_TURN = b"[Waiting for another run that keeps the same files in this directory.]\n"
-NAME_IN_PATH = re.compile(r"\$(?:PATH\b|HOME\b|\{PATH\}|\{HOME\})")  # an agent replaces these, only in PATH
-USUAL_PYTHON = ["/usr/bin/env", "python3"]  # a #! line that asks for what a python job gets anyway
 
 JobType = Literal["shell", "python", "powershell", "cmd", "url"]
 FIRST_TYPES = ("shell", "python", "powershell", "url")  # the first console refuses a Hello with others in `types`
@@ -62,12 +43,6 @@ Word = Annotated[str, Meta(max_length=255, pattern=r"^[^\x00]*$")]
 Line = Annotated[str, Meta(max_length=1000, pattern=r"^[^\x00]*$")]
 Sentences = Annotated[str, Meta(max_length=2000, pattern=r"^[^\x00]*$")]
 ByteCount = Annotated[int, Meta(ge=0, le=2**40)]
-
-
-@functools.lru_cache(maxsize=1024)
-def name_matcher(pattern: str) -> Callable[[str], re.Match[str] | None]:
-    """For the patterns of a Watch, in which only * is special."""
-    return re.compile(fnmatch.translate(re.sub(r"[\[?]", r"[\g<0>]", pattern))).match
 
 
 class Message(msgspec.Struct, tag=True, tag_field="is", frozen=True, omit_defaults=True):
@@ -93,11 +68,6 @@ class Hello(Message, frozen=True):
     build: Word = ""  # see runner/build.py
     reloads: bool = False  # it understands Reload
     previous_life: Word = ""  # of the program that this one replaced, whose connection may not be seen as closed yet
-
-
-def known_types(hello: Hello) -> list[str]:
-    """A later agent may name job types that this version lacks."""
-    return sorted({*hello.types, *hello.later_types} & set(get_args(JobType)))
 
 
 class Inventory(Message, frozen=True):

@@ -18,9 +18,10 @@ from pathlib import Path
 
 from msgspec import msgpack
 
-from runner import build, protocol
+from runner import build
 from runner.engines import Engines
 from runner.errors import AgentError
+from runner.features import FEATURES
 from runner.handover import VARIABLE, Handover
 from runner.held_requests import HeldRequests
 from runner.run import Run
@@ -44,7 +45,7 @@ def pass_trial(handover: Handover) -> int:
     import_module("httpx")  # which the agent loads only for its first url run
     for run in handover.runs:
         Run.take_over(run, Path(handover.data, "output"))
-    if any(run.result is None for run in handover.runs) and set(handover.features) - protocol.FEATURES.keys():
+    if any(run.result is None for run in handover.runs) and set(handover.features) - FEATURES.keys():
         sys.exit("It is an older version, which could get the running jobs wrong. Drain the agent first.")
     print(READY)
     return 0

@@ -29,6 +29,7 @@ from jobs.models import UNFINISHED, FileWait, Origin, Sighting
 from jobs.queries.files import files_in_use
 from jobs.runs.follow_ups import OUTAGES
 from runner import protocol
+from runner.features import FILES
 from runner.protocol import Arrived, AwaitedFile, Sighted, Watch
 
 log = logging.getLogger(__name__)
@@ -110,7 +111,7 @@ class Files:
 
     def _watches_by_agent(self, plan: WatchPlan, state: DispatchState) -> dict[int, WatchesByKey]:
         """An agent stays while it has a watch, so one that connects on demand gets none for work that is far off."""
-        awake = (agent for agent in state.agents.values() if not agent.asleep and protocol.FILES in agent.features)
+        awake = (agent for agent in state.agents.values() if not agent.asleep and FILES in agent.features)
         wanted = (agent.id for agent in awake if agent.id in plan.needed or agent.id not in self._on_demand)
         return {pk: plan.by_agent[pk] for pk in wanted}
 

@@ -15,7 +15,8 @@ from jobs.queries import dispatch as queries
 from jobs.queries.dispatch import Running
 from jobs.scheduling.windows import Windows, read_windows
 from queues.placement import AgentState, Lane, Placed, Plan, QueueState, Snapshot, SplitLanes
-from runner.protocol import FEATURES, JobType
+from runner.features import FEATURES
+from runner.protocol import JobType
 
 
 class DispatchState:

@@ -7,7 +7,7 @@ from datetime import date
 
 from core.errors import Invalid
 from jobs.dates.placeholders import DATE_PLACEHOLDER, PREVIOUS_DATE, fill_dates, format_of
-from runner.protocol import name_matcher
+from runner.notation import name_matcher
 
 MAX_PATTERN = 1000
 RUN_ID = "${QC_RUN_ID}"

@@ -29,7 +29,7 @@ from jobs.monitoring.preview import Preview
 from jobs.monitoring.waiting import Reason, Wording
 from jobs.queries.hints import often
 from queues.placement import Lane, Plan, Rank
-from runner.protocol import FILES
+from runner.features import FILES
 
 Group = tuple[Run, Q]  # a made-up run, and the runs that it stands for
 WORDED_FIELDS = ("job_id", "date", "last_date", "occurrence", "since", "completed_from", "first_run")  # of a Condition

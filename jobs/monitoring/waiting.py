@@ -27,7 +27,7 @@ from jobs.runs import overlap
 from jobs.runs.access import visible_runs
 from queues.models import Queue, Resource
 from queues.placement import Cause, Lane
-from runner.protocol import FEATURES
+from runner.features import FEATURES
 
 S = TypeVar("S", bound=Secured)
 

@@ -9,7 +9,7 @@ from zoneinfo import available_timezones
 from core.names import fold
 from queueconsole.cli.cron_commands import job_name, job_source, leading_user, split_input
 from queueconsole.cli.cron_times import NotCarried, cron_expression, expand_shorthand
-from runner.protocol import NAME_IN_PATH
+from runner.notation import NAME_IN_PATH
 
 MAX_LINE = 100_000
 MAX_DESCRIPTION = 10_000

@@ -1,5 +1,6 @@
 from agents.editing import save_agent
 from agents.models import Agent
+from agents.presence import known_types
 from jobs.models import Job
 from runner import protocol
 from tests.definitions.conftest import api  # noqa: F401
@@ -50,5 +51,5 @@ def test_applying_the_jobs_page_and_the_submit_dialog_warn(world, api, visit):  
 def test_a_type_that_this_console_does_not_know_is_ignored(world):
     played = world.agent("later", types=["python", "quantum"])
     hello = protocol.Hello("journal", "life", 1, ["python", "quantum"], later_types=["cmd", "sql"])
-    assert protocol.known_types(*protocol.decode_reports(protocol.encode([hello]))) == ["cmd", "python"]
+    assert known_types(*protocol.decode_reports(protocol.encode([hello]))) == ["cmd", "python"]
     assert Agent.objects.values_list("online", "types").get(pk=played.agent.pk) == (True, ["python"])

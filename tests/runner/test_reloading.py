@@ -106,7 +106,7 @@ def test_timeouts_and_stop_still_end_jobs_and_a_daemon_keeps_its_pipe(installed,
         ("def (", "SyntaxError"),
         ("import no_such_library", "no_such_library"),
         ("sys.exit(0)", "exited with code 0"),
-        ("from runner import protocol; protocol.FEATURES.clear()", "older version"),
+        ("from runner import features; features.FEATURES.clear()", "older version"),
     ],
 )
 def test_a_program_that_cannot_take_over_costs_no_job(installed, mock, fault, words):

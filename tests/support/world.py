@@ -23,6 +23,7 @@ from jobs.submission import Submission
 from queues.resources import save_resource
 from runner import protocol
 from runner.build import BUILD
+from runner.features import FEATURES
 
 PASSWORD = "a long test password"
 TYPES = ["shell", "python", "powershell", "url"]
@@ -35,7 +36,7 @@ class PlayedAgent:
         self.world, self.agent, self.engines, self.types = world, agent, engines, types
         self.token = issue_agent_token(SCHEDULER, agent)
         self.journal, self.life = f"journal-{agent.pk}", "first"
-        self.features = list(protocol.FEATURES)
+        self.features = list(FEATURES)
         self.program = {"build": BUILD, "reloads": True}
         self.orders, self.keys = [], set()
 
