@@ -1,17 +1,14 @@
 from django.conf import settings
 from django.urls import include, path
 
-from queueconsole.api.status import StatusCalls
 from queueconsole.health import healthz
 from queueconsole.operations.metrics import metrics
 
 urlpatterns = [
-    path("api/v1/status/", StatusCalls.as_view({"get": "list"}), name="api-status"),
     path("api/v1/", include("queueconsole.api.urls")),
     path("healthz", healthz, name="healthz"),
     path("metrics", metrics, name="metrics"),
     path("", include("queueconsole.downloads")),
-    path("", include("queueconsole.web.status")),
     path("", include("queueconsole.web.urls")),
 ]
 if settings.OIDC:

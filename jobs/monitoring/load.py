@@ -13,6 +13,8 @@ from jobs.monitoring.totals import WAITS_FROM
 from jobs.queries.recent_runs import recent_in_queue
 from queues.models import Queue
 
+STEP, STEPS = timedelta(minutes=10), 144  # the last day, as the chart and the API give it
+
 
 class Load(NamedTuple):
     """The average number of runs in each step."""

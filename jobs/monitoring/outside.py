@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from core.actor import Actor
 from jobs.batches.conditions import history_for, judge
 from jobs.batches.targets import target_of
 from jobs.dates.timetables import Timetables
 from jobs.effective.graph import CONDITION
-from jobs.models import STEP_TO_COME, After, Batch, Condition, DateSource, Instruction, Run, Status, Verdict
+from jobs.models import STEP_TO_COME, After, Batch, Condition, DateSource, Instruction, Job, Run, Status, Verdict
 from jobs.monitoring.awaited import SeenCondition, show_conditions
 from jobs.monitoring.steps import StepView
+from jobs.runs.access import visible_runs
+from jobs.runs.batch_access import jobs_reached
 
 
 def needs_of(actor: Actor, batch: Batch, steps: Sequence[StepView], now: datetime) -> list[SeenCondition]:
@@ -66,3 +68,12 @@ def verdicts_of_run(run: Run) -> list[Verdict]:
     if run.chain and run.date_source != DateSource.TRIAL:
         about |= Q(due_at=run.due_at)
     return list(Verdict.objects.filter(about, job=run.job_id, business_date=run.business_date).order_by("deadline"))
+
+
+def verdicts_of_job(actor: Actor, job: Job) -> QuerySet[Verdict]:
+    """All of them for those who see all the job's runs; for others, those on the runs that they see."""
+    verdicts = job.verdicts.annotate(run_seen=Exists(visible_runs(actor).filter(pk=OuterRef("run"))))
+    reached = jobs_reached(actor)
+    if reached is None or reached.filter(pk=job.pk).exists():
+        return verdicts
+    return verdicts.filter(run_seen=True)

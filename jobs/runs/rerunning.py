@@ -7,11 +7,12 @@ from itertools import groupby
 from typing import NamedTuple
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from core import audit, sql
 from core.actor import Actor
-from core.errors import Conflict, Refusal
+from core.errors import Conflict, Invalid, Refusal
 from core.lock import writing
 from core.models import Right
 from core.rights import prove_many, require
@@ -32,6 +33,8 @@ from jobs.runs.submitting import check_submissions, submit
 from jobs.submission import Submission
 
 CALLED_OFF = (Status.CANCELLED, Status.DELETED)
+
+MAX_RERUNS = 1000
 
 
 class Reruns(NamedTuple):
@@ -206,3 +209,10 @@ def treat_as_completed(actor: Actor, run_id: int, note: str) -> Run:
     follow_ups.wanted += [submission for submission in triggered_by(run) if submission.job_id not in fired]
     follow_ups.make_runs()
     return run
+
+
+def runs_to_rerun(selected: QuerySet[Run]) -> list[Run]:
+    runs = list(selected.order_by("pk")[: MAX_RERUNS + 1])
+    if len(runs) > MAX_RERUNS:
+        raise Invalid(f"Rerun at most {MAX_RERUNS:,} runs at once. Narrow the selection first.")
+    return runs

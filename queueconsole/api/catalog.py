@@ -14,6 +14,7 @@ from jobs.catalog.schedules import SCHEDULES
 from jobs.catalog.skipping import skip, unskip
 from jobs.effective.inheritance import resolve
 from jobs.models import Calendar, Folder, Job
+from jobs.monitoring.outside import verdicts_of_job
 from jobs.monitoring.upcoming import outstanding
 from jobs.runs.parameter_checks import description_for, parameters_to_ask
 from jobs.scheduling.describing import MAX_PREVIEW, in_words, preview
@@ -172,7 +173,8 @@ class JobCalls(VersionCalls, NodeCalls[Job]):
     @Call(query=PageQuery, answer=VerdictShape, listed=True)
     def verdicts(self, request: Request, id: str) -> Response:
         """Whether each occurrence met its deadline, newest first."""
-        return self.page(self.inquired().verdicts.all(), "-pk", lambda rows: verdict_records(self.actor, rows))
+        verdicts = verdicts_of_job(self.actor, self.inquired())
+        return self.page(verdicts, "-pk", lambda rows: verdict_records(self.actor, rows))
 
     @action(detail=True)
     @Call(answer=OutstandingShape)

@@ -15,7 +15,7 @@ from jobs.catalog.queues import copy_queue
 from jobs.catalog.windows import end_window, start_now
 from jobs.forecast.forecast import for_timelines
 from jobs.models import Run, Status
-from jobs.monitoring.load import load_of
+from jobs.monitoring.load import STEP, STEPS, load_of
 from jobs.monitoring.preview import Preview
 from jobs.monitoring.totals import lanes_needing
 from jobs.queries.recent_runs import recent_in_queue
@@ -30,7 +30,6 @@ from queues.editing import stop_queue
 from queues.models import Queue, Resource
 
 TIMELINE_HOURS = 3
-LOAD_STEP, LOAD_STEPS = timedelta(minutes=10), 144
 
 
 class StartShape(Shape):
@@ -135,10 +134,10 @@ class QueueCalls(SecuredCalls[Queue]):
     def load(self, request: Request, name: str) -> Response:
         """How many runs waited and ran, on average, in each ten minutes of the last day. Needs Inquire."""
         queue = self.inquired()
-        since = timezone.now() - LOAD_STEP * LOAD_STEPS
+        since = timezone.now() - STEP * STEPS
         steps = [
-            {"at": iso(since + LOAD_STEP * index), "waiting": waiting, "running": running}
-            for index, (waiting, running) in enumerate(zip(*load_of(queue, since, LOAD_STEP, LOAD_STEPS), strict=True))
+            {"at": iso(since + STEP * index), "waiting": waiting, "running": running}
+            for index, (waiting, running) in enumerate(zip(*load_of(queue, since, STEP, STEPS), strict=True))
         ]
         return Response({"results": steps, "next": None})
 

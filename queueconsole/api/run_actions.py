@@ -14,7 +14,7 @@ from core.lock import writing
 from jobs.models import UNFINISHED, Run
 from jobs.runs import actions
 from jobs.runs.access import actionable_runs, find_actionable
-from jobs.runs.rerunning import rerun_many
+from jobs.runs.rerunning import rerun_many, runs_to_rerun
 from jobs.runs.submitting import MAX_AT_ONCE
 from queueconsole.api.run_filters import RunFilterShape, matching_runs
 from queueconsole.definitions.faults import within
@@ -23,7 +23,6 @@ from queueconsole.definitions.names import Names
 from queueconsole.definitions.structures import Many, Shape
 from queues.models import Queue
 
-MAX_RERUNS = 1000
 CHANGES: dict[str, Callable[..., int]] = {
     "queue": actions.move_runs,
     "agent": actions.pin_runs,
@@ -55,10 +54,7 @@ def _needed(given: Mapping[str, object], key: str) -> object:
 def _rerun_all(actor: Actor, runs: QuerySet[Run]) -> int:
     actor.require("monitor_edit")
     chosen = actionable_runs(actor).filter(pk__in=runs.values("pk"), job__isnull=False).exclude(status__in=UNFINISHED)
-    found = list(chosen.values_list("pk", flat=True)[: MAX_RERUNS + 1])
-    if len(found) > MAX_RERUNS:
-        raise Invalid(f"Rerun at most {MAX_RERUNS:,} runs at once.")
-    reruns = rerun_many(actor, found)
+    reruns = rerun_many(actor, [run.pk for run in runs_to_rerun(chosen.only("pk"))])
     if refusal := next((refusal for refusal in reruns.refused if not isinstance(refusal, Conflict)), None):
         raise refusal  # work that is already under way is only left out
     return len(reruns.made)

@@ -9,7 +9,6 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.errors import Forbidden, Invalid
-from core.models import AuditEntry
 from jobs.dispatch.dispatcher import dispatcher
 from jobs.models import Job, Run, Verdict
 from jobs.models.job_types import EXECUTED
@@ -24,12 +23,13 @@ from queueconsole.api.approvals import RunApprovalShape, approval_records
 from queueconsole.api.calls import Call, Calls, PageQuery
 from queueconsole.api.conditions import ConditionShape, condition_records
 from queueconsole.api.run_actions import BulkShape, RunChangeShape, act_on_many, change_run
+from queueconsole.api.run_events import EventShape, event_records
 from queueconsole.api.run_files import RunFileCalls
 from queueconsole.api.run_filters import RunQuery, matching_runs
 from queueconsole.api.run_records import RunShape, run_records
 from queueconsole.api.submitting import SUBMISSIONS, submit_many, submit_one
 from queueconsole.api.verdicts import VerdictShape, verdict_records
-from queueconsole.definitions.fields import Flag, NameOf, Text, Time, Value, Whole, iso
+from queueconsole.definitions.fields import Flag, NameOf, Text, Whole
 from queueconsole.definitions.job_shapes import with_executed
 from queueconsole.definitions.structures import Keys, Many, Pairs, Shape
 
@@ -56,13 +56,6 @@ class ShareShape(Shape):
 
 class CountShape(Shape):
     count = Whole(required=True)
-
-
-class EventShape(Shape):
-    at = Time(required=True)
-    event = Text(required=True)
-    by = Text(required=True, allow_null=True)
-    details = Value(required=True)
 
 
 class SourceShape(Shape):
@@ -238,16 +231,7 @@ class RunCalls(RunFileCalls, Calls):
     @Call(answer=EventShape, listed=True)
     def events(self, request: Request, id: str) -> Response:
         """What happened to the run, oldest first, all on one page."""
-        run = find_run(self.actor, int(id))
-        acts = AuditEntry.objects.filter(kind="run", object_id=run.pk).order_by("pk")
-        events = [
-            (run.added_at, "added", run.user_name, {"origin": run.origin}),
-            (run.started_at, "started", None, {"agent": run.agent_name}),
-            *acts.values_list("at", "action", "actor", "after"),
-            (run.finished_at, "finished", None, {"status": run.status}),
-        ]
-        happened = [{"at": iso(at), "event": what, "by": by, "details": more} for at, what, by, more in events if at]
-        return Response({"results": sorted(happened, key=lambda event: str(event["at"])), "next": None})
+        return Response({"results": event_records(self.actor, find_run(self.actor, int(id))), "next": None})
 
     @action(detail=True)
     @Call(answer=SourceShape)

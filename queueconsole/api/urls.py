@@ -13,6 +13,7 @@ from queueconsole.api import (
     execution,
     report,
     runs,
+    status,
     versions,
 )
 from queueconsole.api.errors import no_such_call
@@ -44,6 +45,7 @@ VIEWS = {
     "audit": admin.AuditCalls,
     "tokens": account.TokenCalls,
     "me": account.MeCalls,
+    "status": status.StatusCalls,
 }
 
 router = SimpleRouter()

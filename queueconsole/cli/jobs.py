@@ -47,8 +47,9 @@ def _row(record: dict[str, object]) -> list[object]:
         return [record["path"]]
     holds = {"yes": record["held"], "folder": record.get("folder_held")}
     held = ", ".join(word for word, applies in holds.items() if applies) or "no"
-    # A queue that the caller may not see is left out of the record.
-    return [record["path"], record["type"], record.get("queue"), held, str(record["description"]).partition("\n")[0]]
+    # A queue or a target that the caller may not see is left out of the record.
+    job_type = record["type"] if "reference" in record and not record["reference"] else "reference"
+    return [record["path"], job_type, record.get("queue"), held, str(record["description"]).partition("\n")[0]]
 
 
 @job.command()

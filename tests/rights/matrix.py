@@ -296,7 +296,7 @@ CONSOLE = [
     *form("own_token_revoke token_revoke", ADMIN, "token"),
     *post("api:tokens-detail", ADMIN, "token", None, "DELETE"),
     *form("token_add", ADMIN, "", {"name": "New", "user": "@user"}),
-    *get("tokens audit status api-status api:audit-list api:settings", ADMIN),
+    *get("tokens audit status api:status-list api:audit-list api:settings", ADMIN),
     *get("audit_entry", ADMIN, "audit entry"),
     *form("settings", ADMIN, "", {"output_limit_mb": 1, "history_days": 9, "output_days": 9}),
     *post("api:settings", ADMIN, "", {"history_days": 9}, "PATCH"),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.urls import path, reverse
+from django.urls import reverse
 from django.utils import timezone
 
 from core.actor import Actor
@@ -20,7 +20,6 @@ from jobs.monitoring.steps import read_steps
 from jobs.runs.access import READING, readable_runs
 from jobs.runs.batch_access import find_batch, jobs_reached, visible_batches
 from jobs.runs.batch_actions import check_stoppable
-from queueconsole.web.batches import dialogs
 from queueconsole.web.batches.drawing import Box, Drawing, Item, count_statuses
 from queueconsole.web.batches.forecast import BatchForecast
 from queueconsole.web.batches.panel import step_panel
@@ -59,12 +58,13 @@ def batch_page(request: HttpRequest, pk: int) -> HttpResponse:
     never_began = bool(batch.stopped_by) and not batch.steps.exists()
     verdicts = verdicts_of_batch(batch, seen.steps)
     forecast = BatchForecast(actor, batch, drawing)
+    in_monitor = actor.has("monitor") and actor.has("monitor_jobs")
     context = {
         "title": f"{job.path if job else 'Batch'} of {batch.business_date}",
         "batch": batch,
         "look": BATCH_LOOKS[batch.status],
         "job": job,
-        "crumbs": [("Batches", reverse("monitor_batches" if actor.has("monitor") else "history_batches"))],
+        "crumbs": [("Batches", reverse("monitor_batches" if in_monitor else "history_batches"))],
         "may_stop": would_succeed(check_stoppable, actor, pk),
         "never_began": never_began,
         "may_submit": never_began and job and holds(actor, Right.SUBMIT, job),
@@ -166,11 +166,3 @@ def _place(actor: Actor, batch: Batch) -> Place:
         batches.filter(business_date__gt=batch.business_date).first(),
         failed.first() if batches.filter(status=BatchStatus.WAITING).exists() else None,
     )
-
-
-urlpatterns = [
-    path("batches/<int:pk>/", batch_page, name="batch"),
-    path("batches/<int:pk>/pass-over/", dialogs.pass_over, name="step_pass_over"),
-    path("batches/<int:pk>/rerun-step/", dialogs.rerun_step, name="step_rerun"),
-    path("runs/<int:pk>/go-on/", dialogs.go_on_without, name="run_go_on"),
-]

@@ -3,15 +3,13 @@
 from collections.abc import Mapping
 from itertools import chain
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from core.actor import Actor
 from jobs.alerts import outbox
 from jobs.catalog.alerts import ALERTS, DEADLINE
-from jobs.models import Alert, AlertRule, Ancestry, Deadline, Destination, Folder, Job, Verdict
-from jobs.runs.access import visible_runs
-from jobs.runs.batch_access import jobs_reached
+from jobs.models import Alert, AlertRule, Ancestry, Deadline, Destination, Folder, Job
+from jobs.monitoring.outside import verdicts_of_job
 from queueconsole.web.frame.fields import DurationField
 from queueconsole.web.frame.pickers import ManyPicker
 from queueconsole.web.frame.tabs import Detail
@@ -117,19 +115,11 @@ def _recent_alerts(node: Job | Folder) -> QuerySet[Alert]:
     return Alert.objects.filter(about).select_related("destination").order_by("-pk")[:RECENT_ALERTS]
 
 
-def _recent_verdicts(actor: Actor, job: Job) -> list[Verdict]:
-    """All of them for those who see all the job's runs; for others, those on the runs that they see."""
-    verdicts = job.verdicts.annotate(run_seen=Exists(visible_runs(actor).filter(pk=OuterRef("run"))))
-    reached = jobs_reached(actor)
-    if reached is not None and not reached.filter(pk=job.pk).exists():
-        verdicts = verdicts.filter(run_seen=True)
-    return list(verdicts.order_by("-business_date", "-deadline")[:RECENT_VERDICTS])
-
-
 def alerts_context(detail: Detail[Job] | Detail[Folder]) -> dict[str, object]:
     live: dict[str, object] = {}
     if isinstance(detail.obj, Job):
-        live["verdicts"] = _recent_verdicts(detail.actor, detail.obj)
+        verdicts = verdicts_of_job(detail.actor, detail.obj).order_by("-business_date", "-deadline")
+        live["verdicts"] = list(verdicts[:RECENT_VERDICTS])
     if detail.refreshing:
         return live
     inheritance = Inheritance(detail.actor, detail.obj)

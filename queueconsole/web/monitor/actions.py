@@ -26,7 +26,7 @@ from queueconsole.web.frame.dialogs import MAX_NAMED, dialog, done, report
 from queueconsole.web.frame.forms import PageForm
 from queueconsole.web.frame.lists import as_confirmed, selected
 from queueconsole.web.frame.pickers import ManyPicker, Picker
-from queueconsole.web.monitor.reruns import RerunPreview, preview_of, runs_to_rerun
+from queueconsole.web.monitor.reruns import RerunPreview, preview_of
 from queueconsole.web.monitor.scope import FINAL, Scope
 from queues.models import Queue
 
@@ -196,7 +196,7 @@ class RerunForm(PageForm):
 
 def rerun(request: HttpRequest) -> HttpResponse:
     selection, form = SelectedRuns(request, *FINAL), RerunForm(request)
-    runs = runs_to_rerun(selection.eligible)
+    runs = rerunning.runs_to_rerun(selection.eligible)
 
     def act() -> HttpResponse:
         chain = not form.cleaned_data["alone"]

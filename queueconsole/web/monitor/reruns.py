@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 
 from core import sql
 from core.actor import Actor
-from core.errors import Conflict, Invalid, Refusal
+from core.errors import Conflict, Refusal
 from core.models import Right
 from jobs.batches.plans import plan_from, read_plan
 from jobs.effective.graph import JobGraph
@@ -20,7 +20,6 @@ from jobs.runs.replacing import Replacement
 from jobs.runs.rerunning import preview_reruns
 from queueconsole.web.date_use import runs_or_their_jobs_need_dates
 from queueconsole.web.frame.dialogs import MAX_NAMED, MAX_REFUSALS
-from queueconsole.web.frame.lists import MAX_IDS
 
 MAX_COMPARED = 50  # later runs of the same date
 
@@ -38,13 +37,6 @@ class RerunPreview:
     refused: int = 0
     only_alone: bool = False  # "this job only" is all that can succeed
     shows_dates: bool = True  # if not, no jobs are linked either, so "this job only" is no choice
-
-
-def runs_to_rerun(selected: QuerySet[Run]) -> list[Run]:
-    runs = list(selected.order_by("pk")[: MAX_IDS + 1])
-    if len(runs) > MAX_IDS:
-        raise Invalid(f"Rerun at most {MAX_IDS:,} runs at once. Narrow the list first.")
-    return runs
 
 
 def preview_of(actor: Actor, runs: Sequence[Run], *, refuse: bool) -> RerunPreview:

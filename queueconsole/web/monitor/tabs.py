@@ -19,7 +19,7 @@ from core.rights import find_by_id, holds, require
 from jobs.catalog.queues import save_queue
 from jobs.forecast.forecast import Forecast, for_timelines
 from jobs.models import Run, Status
-from jobs.monitoring.load import load_of
+from jobs.monitoring.load import STEP, STEPS, load_of
 from jobs.monitoring.preview import Preview
 from jobs.monitoring.search import HELD
 from jobs.queries.recent_runs import finished_since
@@ -39,7 +39,6 @@ REACHES = {
 }
 # With no backlog, one of these is chosen only if that many runs finished within it.
 SHORT_REACHES, MIN_FINISHED = ("2m", "10m", "30m"), 4
-STEP, STEPS = timedelta(minutes=10), 144
 
 
 class WhatIf(forms.Form):

@@ -1,7 +1,5 @@
 from django.urls import path
 
-from queueconsole.web.batches.list_actions import stop_selected
-from queueconsole.web.batches.listing import history_batches, monitor_batches
 from queueconsole.web.monitor import (
     actions,
     approvals,
@@ -17,13 +15,10 @@ from queueconsole.web.monitor import (
 
 urlpatterns = [
     path("monitor/", job_queue.job_queue, name="monitor"),
-    path("monitor/batches/", monitor_batches, name="monitor_batches"),
     path("monitor/day/", day.day_page, name="day"),
     path("monitor/engines/", engines.engines, name="engines"),
     path("approvals/", approvals.approvals, name="approvals"),
     path("history/", history.history, name="history"),
-    path("history/batches/", history_batches, name="history_batches"),
-    path("batches/stop/", stop_selected, name="batches_stop"),
     path("history/export/", history.export, name="history_csv"),
     path("history/report/", report.report_page, name="report"),
     path("history/report/export/", report.export, name="report_csv"),

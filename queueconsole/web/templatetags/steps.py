@@ -49,12 +49,7 @@ def verdict_pill(verdict: Verdict) -> str:
 
 @register.simple_tag
 def run_outcome(run: Run, explained: bool = True) -> str:
-    """Its status, unless it was passed over; and whether a failure is treated as completed."""
+    """Its status as one element. A step that was passed over looks as it does in the graph."""
     if run.passed_over:
         return step_pill(StepStatus.PASSED_OVER)
-    pill = run_status(run, explained)
-    return (
-        format_html('<span>{} <span class="run-id">treated as completed</span></span>', pill)
-        if run.treated_at
-        else pill
-    )
+    return format_html("<span>{}</span>", run_status(run, explained))
