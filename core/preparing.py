@@ -7,7 +7,8 @@ from typing import TypeVar
 
 from core import named_queries
 from core.actor import Actor
-from core.lock import OutOfDate, holds_lock, reading_ahead, writing
+from core.lock import holds_lock, writing
+from core.read_ahead import OutOfDate, reading_ahead
 
 P = TypeVar("P")
 T = TypeVar("T")

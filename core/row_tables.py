@@ -1,6 +1,6 @@
-"""Many rows as one query, for an INSERT or an UPDATE to read from.
+"""Statements that insert or update many rows at once.
 
-A statement for each row is several times slower, and after each the lock's holder must win the interpreter back.
+A statement for each row is several times slower, and after each the lock's holder must wait for the GIL again.
 """
 
 import json
@@ -30,11 +30,12 @@ def inserts(table: str, columns: Columns, rows: Sequence[Row]) -> Iterator[State
         yield Statement(f"INSERT INTO {table} ({names}) {source}", params)
 
 
-def updates(table: str, columns: Columns, rows: Sequence[Row]) -> Iterator[Statement]:
+def updates(table: str, columns: Columns, rows: Sequence[Row], condition: str = "TRUE") -> Iterator[Statement]:
     """The first column is the id."""
     assigned = ", ".join(f'"{field.column}" = given.column{n}' for n, field in enumerate(columns[1:], 2))
+    where = f"id = given.column1 AND {condition}"
     for source, params in _as_tables(columns, rows):
-        yield Statement(f"UPDATE {table} SET {assigned} FROM ({source}) AS given WHERE id = given.column1", params)
+        yield Statement(f"UPDATE {table} SET {assigned} FROM ({source}) AS given WHERE {where}", params)
 
 
 def _as_tables(columns: Columns, rows: Sequence[Row]) -> Iterator[Statement]:

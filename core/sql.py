@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime
 from functools import cache
 from itertools import chain, islice
 from operator import attrgetter
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models
 from django.db.backends.base.base import BaseDatabaseWrapper
@@ -18,7 +18,8 @@ from core import row_tables
 T = TypeVar("T")
 M = TypeVar("M", bound=Model)
 CHUNK = 5000  # well within both databases' limits on parameters
-UPDATE_CHUNK = 32
+UPDATE_CHUNK = 32  # rows in one UPDATE that picks their values with CASE
+MAX_UPDATES_BY_CASE = 256  # more rows than this are joined as a table
 MAX_SINGLE_INSERTS = 50  # more rows than this share statements
 _USUAL_PRE_SAVES = (Field.pre_save, models.DateField.pre_save, models.DateTimeField.pre_save)
 
@@ -52,42 +53,42 @@ def execute_many(statement: str, params: Sequence[Sequence[object]]) -> int:
         return int(cursor.rowcount)
 
 
-def update(table: str, columns: Sequence[str], changes: Sequence[Sequence[object]], only_if: str) -> int:
-    """Each change is an id, and then its values. Returns how many rows met `only_if`, and were changed.
-
-    Many rows share a statement, since PostgreSQL prepares a table's constraints and partial indexes anew for each.
-    """
-    count = 0
-    for chunk in chunked(changes, UPDATE_CHUNK):
-        keys, *by_column = zip(*chunk, strict=True)
-        assignments, params = [], []
-        for column, values in zip(columns, by_column, strict=True):
-            if values.count(values[0]) == len(values):
-                assignments.append(f"{column} = %s")
-                params.append(values[0])
-            else:
-                assignments.append(f"{column} = CASE id{' WHEN %s THEN %s' * len(keys)} END")
-                params += chain(*zip(keys, values, strict=True))
-        # CASE hides the condition from the planner, which then uses only the primary key.
-        where = f"id IN ({placeholders(keys)}) AND CASE WHEN {only_if} THEN TRUE END"
-        count += execute(f"UPDATE {table} SET {', '.join(assignments)} WHERE {where}", [*params, *keys])
-    return count
+def update_rows(
+    model: type[Model], names: Sequence[str], changes: Sequence[Sequence[object]], only_if: str = "TRUE"
+) -> int:
+    """Each change is an id, and then its values, ready for the database. Returns how many rows met `only_if`."""
+    table = model._meta.db_table
+    fields = [cast("Field[object, object]", model._meta.get_field(name)) for name in ("id", *names)]
+    # CASE hides the condition from the planner, which then uses only the primary key.
+    condition = f"CASE WHEN {only_if} THEN TRUE END"
+    if len(changes) > MAX_UPDATES_BY_CASE:
+        return sum(execute(*statement) for statement in row_tables.updates(table, fields, changes, condition))
+    return sum(_update_by_case(table, fields, chunk, condition) for chunk in chunked(changes, UPDATE_CHUNK))
 
 
-def update_rows(model: type[Model], names: Sequence[str], changes: Sequence[Sequence[object]]) -> None:
-    """For thousands of rows. Each change is an id, and then its values, ready for the database."""
-    fields = {field.name: field for field in model._meta.concrete_fields}
-    for statement in row_tables.updates(model._meta.db_table, [fields[name] for name in ("id", *names)], changes):
-        execute(*statement)
+def _update_by_case(
+    table: str, columns: row_tables.Columns, changes: Sequence[Sequence[object]], condition: str
+) -> int:
+    """Even a few rows share a statement: PostgreSQL prepares a table's constraints and partial indexes for each."""
+    keys, *by_column = zip(*changes, strict=True)
+    assignments, params = [], []
+    for field, values in zip(columns[1:], by_column, strict=True):
+        if values.count(values[0]) == len(values):
+            assignments.append(f'"{field.column}" = %s')
+            params.append(values[0])
+        else:
+            assignments.append(f'"{field.column}" = CASE id{" WHEN %s THEN %s" * len(keys)} END')
+            params += chain(*zip(keys, values, strict=True))
+    where = f"id IN ({placeholders(keys)}) AND {condition}"
+    return execute(f"UPDATE {table} SET {', '.join(assignments)} WHERE {where}", [*params, *keys])
 
 
 def overwrite(obj: Model, names: Collection[str]) -> None:
     """As `save(update_fields=names)`, but several times faster. Only under the dispatch lock, where the row stays."""
     database = connections[DEFAULT_DB_ALIAS]
     fields = [field for field in obj._meta.concrete_fields if field.name in names]
-    assignments = ", ".join(f'"{field.column}" = %s' for field in fields)
     values = [field.get_db_prep_save(field.pre_save(obj, add=False), database) for field in fields]
-    execute(f"UPDATE {obj._meta.db_table} SET {assignments} WHERE id = %s", [*values, obj.pk])
+    update_rows(type(obj), [field.name for field in fields], [(obj.pk, *values)])
 
 
 def insert(objects: Sequence[Model]) -> None:
@@ -99,7 +100,7 @@ def insert(objects: Sequence[Model]) -> None:
         return
     model = type(objects[0])
     plan = _insert_plan(model)
-    if plan is None or any(obj.pk is not None for obj in objects) or _need_defaults(plan.columns, objects):
+    if plan is None or any(obj.pk is not None for obj in objects) or _need_defaults(plan.with_db_default, objects):
         model._base_manager.bulk_create(objects)
         return
     database = connections[DEFAULT_DB_ALIAS]
@@ -112,9 +113,8 @@ def insert(objects: Sequence[Model]) -> None:
         obj.pk, obj._state.adding, obj._state.db = pk, False, DEFAULT_DB_ALIAS
 
 
-def _need_defaults(columns: row_tables.Columns, objects: Sequence[Model]) -> bool:
+def _need_defaults(names: Sequence[str], objects: Sequence[Model]) -> bool:
     """Whether any value is left to the database."""
-    names = [field.attname for field in columns if field.has_db_default()]
     return any(isinstance(getattr(obj, name), DatabaseDefault) for name in names for obj in objects)
 
 
@@ -192,6 +192,7 @@ class _InsertPlan(NamedTuple):
     columns: row_tables.Columns
     read: "attrgetter[tuple[object, ...]]"
     to_prepare: "list[tuple[int, Field[object, object]]]"  # each with its place in the row
+    with_db_default: list[str]
 
 
 @cache
@@ -208,6 +209,7 @@ def _insert_plan(model: type[Model]) -> _InsertPlan | None:
         fields,
         attrgetter(*(field.attname for field in fields)),
         [(index, field) for index, field in enumerate(fields) if not _is_plain(field)],
+        [field.attname for field in fields if field.has_db_default()],
     )
 
 

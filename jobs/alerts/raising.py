@@ -117,9 +117,7 @@ def _newly_slow(now: datetime) -> list[Message]:
         checks.append(SlowRunCheck(run=run, slow_at=slow_at))
     SlowRunCheck.objects.bulk_create(checks, update_conflicts=True, update_fields=["slow_at"], unique_fields=["run"])
     # For the report, which cannot read each job's history.
-    sql.update(
-        "jobs_run", ["usual_seconds"], [(run.pk, usual[run.job_id]) for run in runs if run.job_id in usual], "TRUE"
-    )
+    sql.update_rows(Run, ["usual_seconds"], [(run.pk, usual[run.job_id]) for run in runs if run.job_id in usual])
     return messages
 
 

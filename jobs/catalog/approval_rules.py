@@ -10,9 +10,9 @@ from django.utils import timezone
 
 from core import sql
 from core.actor import Actor
+from core.drafts.transaction import once_stored
 from core.editing import Edit, Part
 from core.errors import Invalid
-from core.lock import once_stored
 from core.models import Right
 from core.rights import require
 from jobs.batches import conditions

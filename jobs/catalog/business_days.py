@@ -3,8 +3,8 @@
 from datetime import time
 from typing import TypedDict
 
+from core.drafts.transaction import once_stored
 from core.editing import Part
-from core.lock import once_stored
 from core.times import clean_zone
 from jobs.catalog.redating import redate_old_runs
 from jobs.catalog.rows import update_rows

@@ -9,8 +9,8 @@ from django.utils import timezone
 from core import sql
 from core.acl import acls_of
 from core.actor import Actor
+from core.drafts.transaction import once_stored
 from core.errors import Forbidden, NotFound
-from core.lock import once_stored
 from core.models import Right
 from jobs.catalog import history
 from jobs.catalog.deleted_folders import given_to, hand_back_acl, through_deleted_folders

@@ -13,9 +13,9 @@ from django.db.models.deletion import Collector, get_candidate_relations_to_dele
 from core import audit, sql
 from core.acl import acls_of
 from core.actor import Actor
+from core.drafts.transaction import once_stored
 from core.editing import Parts
 from core.errors import Conflict
-from core.lock import once_stored
 from core.models import Right
 from core.removing import refuse_in_use, whole_record
 from core.rights import require

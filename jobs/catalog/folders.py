@@ -6,9 +6,10 @@ from contextlib import suppress
 from django.db.models import F
 
 from core.actor import Actor
+from core.drafts.transaction import once_stored
 from core.editing import Edit, reread, reread_to_change
 from core.errors import Conflict, Forbidden, Invalid
-from core.lock import once_stored, writing
+from core.lock import writing
 from core.models import Right
 from core.models.secured import SecuredQuerySet
 from core.names import clean_path, path_key

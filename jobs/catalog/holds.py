@@ -7,9 +7,10 @@ from django.db.models import Q
 
 from core import sql
 from core.actor import Actor
+from core.drafts.transaction import once_stored
 from core.editing import note_action, reread
 from core.errors import Forbidden
-from core.lock import once_stored, writing
+from core.lock import writing
 from core.models import Right
 from core.rights import holds, require
 from jobs.models import Ancestry, Folder, Job, Run, Status

@@ -5,9 +5,10 @@ from typing import Any
 
 from core import sql
 from core.actor import SCHEDULER, Actor
+from core.drafts.transaction import once_stored
 from core.editing import Edit, Part, Parts, many, note_action, reread, reread_to_change
 from core.errors import Invalid
-from core.lock import once_stored, writing
+from core.lock import writing
 from core.models import Credential, Right
 from core.names import clean_name, path_key
 from core.removing import remove

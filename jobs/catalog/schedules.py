@@ -10,9 +10,10 @@ from django.utils import timezone
 
 from core import sql
 from core.actor import Actor
+from core.drafts.transaction import in_draft
 from core.editing import NamedChanges, Part, edit_named, reread
 from core.errors import Invalid
-from core.lock import in_draft, writing
+from core.lock import writing
 from core.models import Right
 from core.removing import remove
 from core.rights import require, suggestion

@@ -8,7 +8,7 @@ from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from core import sql
-from core.lock import cached_definition
+from core.definition_cache import cached_definition
 from core.models import ConsoleSettings
 from jobs.dates.business_day import DayRule
 from jobs.dates.timetable import INSTANT, AllOf, AnyOf, Occurrence, OneSchedule, Timetable, combined, lags_of

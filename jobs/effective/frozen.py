@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from core.lock import cached_definitions
+from core.definition_cache import cached_definitions
 from jobs.effective.inheritance import Effective
 from jobs.models import JOB_TYPES, Lane, Spec
 from jobs.models.job_types import INHERITED

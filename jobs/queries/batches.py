@@ -48,7 +48,7 @@ def steps(batch_id: int, job_ids: Collection[int]) -> Iterator[Step]:
 
 
 def save_steps(changed: Iterable[Step]) -> None:
-    sql.update("jobs_step", _CHANGING, list(map(attrgetter("pk", *_CHANGING), changed)), "TRUE")
+    sql.update_rows(Step, _CHANGING, list(map(attrgetter("pk", *_CHANGING), changed)))
 
 
 def has_open_step(batch_id: int) -> bool:

@@ -16,7 +16,5 @@ def settle(rows: Iterable[tuple[datetime, datetime | None, int]]) -> None:
 
 
 def update_skips(skips: Iterable[Skip]) -> None:
-    sql.execute_many(
-        'UPDATE jobs_skip SET first_at = %s, last_at = %s, "count" = %s WHERE id = %s',
-        [(sql.time_param(skip.first_at), sql.time_param(skip.last_at), skip.count, skip.pk) for skip in skips],
-    )
+    values = [(skip.pk, sql.time_param(skip.first_at), sql.time_param(skip.last_at), skip.count) for skip in skips]
+    sql.update_rows(Skip, ["first_at", "last_at", "count"], values)

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from core import sql
 from core.actor import SCHEDULER
-from core.lock import cached_definition, cached_definitions, writing
+from core.definition_cache import cached_definition, cached_definitions
+from core.lock import writing
 from core.models import ConsoleSettings
 from core.rights import lookup
 from jobs import variables

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from django.db.models import QuerySet
 
 from core import sql
-from core.lock import cached_definitions
+from core.definition_cache import cached_definitions
 from jobs.effective.frozen import LaneKey, lane_ids
 from jobs.effective.inheritance import Effective
 from jobs.models import UNFINISHED, Ancestry, Lane, Run

@@ -41,14 +41,14 @@ _ENDED = ("status", "finished_at", "reason", "exit_code", "cpu_seconds", "peak_m
 def start(assignments: Sequence[Assignment], now: datetime) -> None:
     status, at = Status.PROCESSING.value, sql.time_param(now)
     changes = [(run_id, status, at, *where) for run_id, *where in assignments]
-    if sql.update("jobs_run", _STARTED, changes, "status = 'Added'") != len(assignments):
+    if sql.update_rows(Run, _STARTED, changes, "status = 'Added'") != len(assignments):
         raise RuntimeError("A run left Added without the dispatch lock.")
 
 
 def end(expected: Status, endings: Sequence[Ending]) -> None:
     """The caller holds the lock, and follows the runs up (`jobs.runs.follow_ups`)."""
     changes = [(run_id, status.value, sql.time_param(at), *result) for run_id, status, at, *result in endings]
-    sql.update("jobs_run", _ENDED, changes, f"status = '{expected.value}'")
+    sql.update_rows(Run, _ENDED, changes, f"status = '{expected.value}'")
 
 
 def end_added(run_ids: Collection[int], status: Status, at: datetime, reason: str) -> None:

@@ -19,8 +19,10 @@ from guardian.models import BaseObjectPermission
 
 from core import sql
 from core.drafts.database import ALL_ROWS, Draft
-from core.lock import OutOfDate, drafting, holds_lock, writing
+from core.drafts.transaction import drafting
+from core.lock import holds_lock, writing
 from core.models import AuditEntry, ConsoleState
+from core.read_ahead import OutOfDate
 from jobs.catalog.catching_up import catching_up
 from jobs.models import (
     Ancestry,

@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Count, Exists, OuterRef, Q, Sum
 
 from core import sql
-from core.lock import once_stored
+from core.drafts.transaction import once_stored
 from jobs.models import Job, JobVersion
 from queueconsole.definitions.sizes import chunks_by_size
 from queueconsole.versions.packing import Mentions, pack, snapshots

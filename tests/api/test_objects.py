@@ -211,7 +211,7 @@ def test_no_password_is_hashed_while_dispatch_waits(api, monkeypatch):
     locked, encode = [], type(get_hasher()).encode
 
     def noting(*arguments):
-        locked.append(bool(lock._local.locked))
+        locked.append(lock.holds_lock())
         return encode(*arguments)
 
     monkeypatch.setattr(type(get_hasher()), "encode", noting)

@@ -3,7 +3,7 @@
 from datetime import timedelta
 from itertools import combinations
 
-from core import lock
+from core import definition_cache
 from core.errors import Conflict
 from jobs.batches.plans import read_plan
 from jobs.catalog.chains import AfterEntry
@@ -204,7 +204,7 @@ class Operator:
         print("restart")
         self.world.dispatcher = Dispatcher()
         read_plan.cache_clear()
-        lock._cache.clear()
+        definition_cache._cache.clear()
         self.shop.local.connect()
 
     def mend(self):

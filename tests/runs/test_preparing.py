@@ -7,7 +7,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from core import lock, preparing
+from core import lock, preparing, read_ahead
 from core.acl import set_acl
 from core.actor import Actor
 from core.errors import Conflict, NotFound
@@ -33,7 +33,7 @@ def meanwhile(monkeypatch):
         assert not lock.holds_lock()
         if actions:
             with monkeypatch.context() as elsewhere:
-                elsewhere.setattr(lock._local, "ahead", None)
+                elsewhere.setattr(read_ahead._this_thread, "ahead", None)
                 actions.pop(0)()
         return prepared
 
