@@ -65,6 +65,11 @@ def leave(connection_id: str, trouble: str) -> None:
 
 
 @writing()
+def note_reload(connection_id: str) -> None:
+    Agent.objects.filter(link=connection_id).update(reloading=True, reload_trouble="")
+
+
+@writing()
 def note_failed_reload(connection_id: str, reason: str) -> None:
     Agent.objects.filter(link=connection_id).update(reloading=False, reload_trouble=reason)
 

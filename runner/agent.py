@@ -70,8 +70,9 @@ class Agent:
         self._pause = FIRST_PAUSE
         self._last_problem = ""
         self._previous_life = ""
+        self._console_hears_reloading = False
         if sys.platform == "linux":
-            self._reloader = reloading.Reloader(self._engines, self._requests, self._hand_over, self._reload_failed)
+            self._reloader = reloading.Reloader(self._engines, self._requests, self._hand_over, self._report_reload)
 
     async def run(self, handover: Handover | None = None) -> int:
         """Return the exit code."""
@@ -127,11 +128,12 @@ class Agent:
         system.make_room_for(settings.engines)
         with explaining_drops(settings.url):
             async with dial(settings) as connection:
-                name, orders = await greet(connection, self._hello(settings))
+                welcome, orders = await greet(connection, self._hello(settings))
                 if self._on_welcome:  # it is now detached, so it must reconnect by itself
                     self._on_welcome()
                     self._on_welcome, self._waits_for_console = None, True
-                log.info("Connected to %s as %s, with %d engines.", settings.url, name, settings.engines)
+                log.info("Connected to %s as %s, with %d engines.", settings.url, welcome.name, settings.engines)
+                self._console_hears_reloading = welcome.hears_reloading
                 await self._serve(Link(connection, self._engines.runs, self._changed), orders, settings.url)
 
     def _hello(self, settings: Settings) -> Hello:
@@ -232,8 +234,6 @@ class Agent:
             self._link.outbox.add(run)
         if run.result:
             self._busy_at = time.monotonic()
-            if sys.platform == "linux":
-                self._reloader.run_ended()
             if self._link:
                 self._save_soon()
             else:
@@ -258,8 +258,9 @@ class Agent:
             runs=runs,
         )
 
-    def _reload_failed(self, reason: str) -> None:
-        self._notify(protocol.ReloadFailed(reason))
+    def _report_reload(self, report: protocol.Reloading | protocol.ReloadFailed) -> None:
+        if self._console_hears_reloading:
+            self._notify(report)
 
     def _save_soon(self) -> None:
         self._save_timer = self._save_timer or asyncio.get_running_loop().call_later(SAVE_DELAY, self._save)

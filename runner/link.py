@@ -15,14 +15,14 @@ from runner.protocol import Heartbeat, Hello, Inventory, Order, Refused, Report,
 from runner.run import Run
 
 
-async def greet(connection: ClientConnection, hello: Hello) -> tuple[str, list[Order]]:
-    """Return the agent's name, and the orders that came with the welcome."""
+async def greet(connection: ClientConnection, hello: Hello) -> tuple[Welcome, list[Order]]:
+    """Return the welcome, and the orders that came with it."""
     async with asyncio.timeout(protocol.SILENCE_SECONDS):
         with contextlib.suppress(ConnectionClosed):  # a refusal may be waiting to be read
             await connection.send(protocol.encode([hello]))
         match protocol.decode_orders(await connection.recv(decode=False)):
-            case [Welcome(name=name), *orders]:
-                return name, orders
+            case [Welcome() as welcome, *orders]:
+                return welcome, orders
             case [Refused() as refused, *_]:
                 raise refusal(refused)
     raise Dropped("The console did not answer with a welcome.")

@@ -132,6 +132,10 @@ class Leaving(Message, frozen=True):
     trouble: Sentences = ""
 
 
+class Reloading(Message, frozen=True):
+    """The agent has begun to reload, so it will soon drop this connection, or else send ReloadFailed."""
+
+
 class ReloadFailed(Message, frozen=True):
     """The agent goes on with the program that it has."""
 
@@ -171,6 +175,7 @@ class Declined(Message, frozen=True):
 
 class Welcome(Message, frozen=True):
     name: str
+    hears_reloading: bool = False  # the first console refuses Reloading and ReloadFailed
 
 
 class Refused(Message, frozen=True):
@@ -289,6 +294,7 @@ Report = (
     | FilePiece
     | Finished
     | Leaving
+    | Reloading
     | ReloadFailed
     | Heartbeat
 )

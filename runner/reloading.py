@@ -24,6 +24,7 @@ from runner.errors import AgentError
 from runner.features import FEATURES
 from runner.handover import VARIABLE, Handover
 from runner.held_requests import HeldRequests
+from runner.protocol import ReloadFailed, Reloading
 from runner.run import Run
 from runner.system import pipes, posix
 
@@ -34,6 +35,7 @@ log = logging.getLogger(__name__)
 MFD_CLOEXEC = 1  # in linux/memfd.h
 TRIAL_SECONDS = 60
 FIRST_HOLD_SECONDS = 10
+POLL_SECONDS = 0.02
 READY = "This program can take over."
 LONGEST_REASON = 500
 HELD_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
@@ -57,11 +59,10 @@ class Reloader:
         engines: Engines,
         requests: HeldRequests,
         describe: Callable[[], Handover],
-        on_failure: Callable[[str], None],
+        report: Callable[[Reloading | ReloadFailed], None],
     ) -> None:
-        self._engines, self._requests, self._describe, self._on_failure = engines, requests, describe, on_failure
+        self._engines, self._requests, self._describe, self._report = engines, requests, describe, report
         self._task: asyncio.Task[None] | None = None
-        self._run_ended = asyncio.Event()
         self._directory = "/"  # the command line may be relative to it, and starting a job leaves it
         with contextlib.suppress(OSError):
             self._directory = os.getcwd()
@@ -87,10 +88,8 @@ class Reloader:
     def request(self) -> None:
         self._task = self._task or asyncio.create_task(self._reload())
 
-    def run_ended(self) -> None:
-        self._run_ended.set()
-
     async def _reload(self) -> None:
+        self._report(Reloading())
         try:
             while True:
                 tried = _installed()
@@ -101,7 +100,7 @@ class Reloader:
         except (AgentError, OSError) as error:
             reason = str(error).replace("\0", " ")[:LONGEST_REASON]
             log.error("Not reloaded, and going on as before. %s", reason)
-            self._on_failure(reason)
+            self._report(ReloadFailed(reason))
         finally:
             self._task = None
 
@@ -148,8 +147,7 @@ class Reloader:
 
     async def _until_steady(self, among: set[str] | None = None) -> None:
         while any(among is None or key in among for key in self._engines.unsteady()):
-            self._run_ended.clear()
-            await self._run_ended.wait()
+            await asyncio.sleep(POLL_SECONDS)
 
     def _exec(self) -> None:
         """Never awaits, so nothing changes once it is described. If it raises, the agent is as it was."""

@@ -63,6 +63,9 @@ class Intake:
         elif isinstance(report, Leaving) and connection.agent_id:
             connection.leaving = True
             presence.leave(connection.id, report.trouble)
+        elif isinstance(report, protocol.Reloading) and connection.agent_id:
+            connection.told_to_reload = True
+            presence.note_reload(connection.id)
         elif isinstance(report, protocol.ReloadFailed) and connection.agent_id:
             connection.told_to_reload = False
             presence.note_failed_reload(connection.id, report.reason)
@@ -92,7 +95,7 @@ class Intake:
             self.refuse(earlier, "A newer connection of this agent has taken over.")
         connection.agent_id, connection.journal = agent.pk, hello.journal
         self.connections[agent.pk] = connection
-        self.answers[connection].append(protocol.Welcome(agent.name))
+        self.answers[connection].append(protocol.Welcome(agent.name, hears_reloading=True))
 
     def _inventory(self, connection: Connection, inventory: Inventory) -> None:
         connection.has_inventory = True

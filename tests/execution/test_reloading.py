@@ -10,7 +10,7 @@ from core.errors import Conflict
 from core.models import AuditEntry
 from jobs.models import Status
 from queueconsole.operations import status
-from runner.protocol import Leaving, Reload, ReloadFailed
+from runner.protocol import Leaving, Reload, ReloadFailed, Reloading
 
 
 def reloads(played):
@@ -39,6 +39,18 @@ def test_the_order_goes_once_a_connection_until_a_new_program_connects(world):
     run.refresh_from_db()
     assert reloads(played) == 2 and run.status == Status.PROCESSING
     assert stored(played).online and not stored(played).reloading
+
+
+def test_an_agent_that_reloads_by_itself_is_not_shown_as_offline(world, visit):
+    played, admin = world.agent("etl"), visit(world.admin)
+    played.say(Reloading())
+    played.disconnect()
+    page = admin.open("agent", played.agent).text
+    assert "Reloading" in page and "Offline" not in page
+
+    played.life = "second"
+    played.connect()
+    assert stored(played).online and not stored(played).reloading and not reloads(played)
 
 
 def test_a_failure_is_kept_until_the_next_try(world):

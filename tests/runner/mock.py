@@ -44,7 +44,7 @@ def start(source="", **fields):
 
 class MockConsole:
     def __init__(self, ssl=None):
-        self.stores = self.forgets = self.answers = True
+        self.stores = self.forgets = self.answers = self.hears_reloading = True
         self.refusal = None
         self.connection = None
         self.reports = []  # all but output and files
@@ -105,7 +105,7 @@ class MockConsole:
             self.reports.append(report)
         match report:
             case Hello():
-                return Welcome("mock")
+                return Welcome("mock", self.hears_reloading)
             case Inventory():
                 self.connection = connection
             case Heartbeat() if self.answers:

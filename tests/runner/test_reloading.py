@@ -8,7 +8,7 @@ import filelock
 import psutil
 import pytest
 
-from runner.protocol import Hello, Leaving, Reload, ReloadFailed, Sighted, Stop, Watch, Watches
+from runner.protocol import Hello, Leaving, Reload, ReloadFailed, Reloading, Sighted, Stop, Watch, Watches
 from tests.runner.mock import TOKEN, alive
 from tests.support.waiting import wait_for
 
@@ -183,3 +183,14 @@ def test_stop_works_while_the_installed_program_is_broken(installed, mock):
         module.write_text("def (")
     mock.send(Stop(key))
     assert mock.result(key).outcome == "stopped" and not alive(pid)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("hears", [True, False])
+def test_sighup_is_announced_to_a_console_that_would_understand(mock, launch, hears):
+    mock.hears_reloading = hears
+    agent = launch(local=True)
+    wait_for(lambda: mock.connection)
+    agent.process.send_signal(signal.SIGHUP)
+    wait_for(lambda: len(mock.received(Hello)) == 2)
+    assert mock.received(Reloading) == ([Reloading()] if hears else [])
