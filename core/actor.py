@@ -20,6 +20,7 @@ class Actor:
     run_id: int | None = None  # set when a running job is acting, as its credential's user or as nobody
     system: bool = False  # the console itself, named after its address if it has one
     proven: set[tuple[str, int, str]] = field(default_factory=set)  # (kind, id, right) that it holds
+    warnings: list[tuple[str, str]] = field(default_factory=list)  # (a job's path, what else an edit did to that job)
 
     @classmethod
     def for_request(cls, request: HttpRequest) -> Self:
@@ -49,6 +50,10 @@ class Actor:
         """For work that begins again, because the definitions have changed."""
         self.proven.clear()
         vars(self).pop("grants", None)
+
+    def take_warnings(self) -> list[tuple[str, str]]:
+        taken, self.warnings = self.warnings, []
+        return taken
 
     def has(self, privilege: str) -> bool:
         return self.is_superuser or privilege in self.grants

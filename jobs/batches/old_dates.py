@@ -1,12 +1,14 @@
-"""A run keeps the date that its job was told. If the rule has changed since, it counts for the date that it has now.
+"""Which date a run counts for, if its job's business day has changed since.
 
-Otherwise, once days start at 07:00, last night's run at 02:00 would share a date with tonight's, and be taken for it.
+As a rule it is the date that the job was told. But where tonight's time runs for that date again, last night's run
+would be taken for it, and so counts for the date that its due time has now.
 """
 
 from collections.abc import Iterator
 from datetime import date, datetime
 
 from jobs.batches.history import History, Result, newest_of
+from jobs.batches.made_up import has_one_run_per_date
 from jobs.dates.business_day import DAY
 from jobs.dates.timetables import Timetables
 from jobs.effective.graph import CONDITION
@@ -23,7 +25,7 @@ def date_now(timetables: Timetables, job_id: int, told: date, source: str, due_a
         if source == DateSource.SCHEDULE and not dating.schedules:
             continue
         day = dating.date_of_scheduled(due_at)
-        if told in (day, dating.days.date_of(due_at)):
+        if told in (day, dating.days.date_of(due_at)) or (dating.schedules and has_one_run_per_date(pk)):
             return told
         nearest = nearest or day
     return nearest or told

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from jobs.dates.timetable import Occurrence, Timetable
 from jobs.dates.timetables import Timetables
+from jobs.deadlines.changed_days import repeated_times
 from jobs.deadlines.elapsed import submissions
 from jobs.deadlines.governing import Due, day_before, elapsed_deadline, governed_by, judged_by, times_of
 from jobs.models import Batch, DateSource, Deadline
@@ -49,6 +50,8 @@ class ComingDeadlines:
                 self.found += self._each_submission(list(unscheduled), deadline)
             elif unscheduled:
                 self.found += self._any_submission(unscheduled, deadline)
+        repeated = repeated_times([(coming.job_id, coming.due_at) for coming in self.found], timetables)
+        self.found = [coming for coming in self.found if (coming.job_id, coming.due_at) not in repeated]
 
     def _scheduled(self, job_ids: list[int], deadline: Deadline) -> Iterator[Coming]:
         open_times = cache(lambda timetable: list(self._open_times(timetable, deadline)))

@@ -10,6 +10,7 @@ from core.lock import dispatch_lock
 from jobs.alerts import outbox
 from jobs.dates.timetables import Timetables
 from jobs.deadlines import daily, elapsed
+from jobs.deadlines.changed_days import allowing_for_changes
 from jobs.deadlines.governing import day_before, governed_by, times_of
 from jobs.deadlines.messages import missed
 from jobs.models import AlertRule, Deadline, Job, Verdict
@@ -39,7 +40,7 @@ def judge_deadlines(now: datetime) -> None:
             next_at = next(times_of(first, first.next_at))
         else:
             verdicts, next_at = [], next(times_of(first, now if first.next_at > now else now - REACH))
-        _store(governed, deadlines, verdicts, next_at, now)
+        _store(governed, deadlines, allowing_for_changes(verdicts, timetables), next_at, now)
 
 
 def _store(

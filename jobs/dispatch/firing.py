@@ -3,20 +3,22 @@
 import logging
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from functools import cache, partial
 from itertools import islice
 from typing import NamedTuple
 
 from django.db import transaction
+from django.db.models import Q
 
 from core import sql
 from core.actor import SCHEDULER
 from core.lock import holds_lock, writing
 from core.preparing import prepare_and_write
 from jobs.alerts import raising
+from jobs.batches import made_up
 from jobs.dates.timetables import current_timetables
 from jobs.effective.inheritance import Effective
 from jobs.models import Origin, Run, Schedule, Status
@@ -124,12 +126,7 @@ def _fire(job_ids: list[int], backlogs: Backlogs, now: datetime, prepared: Prepa
     for schedule in stored.read(Schedule.objects.filter(job__in=sql.among(job_ids), next_at__lte=now)):
         by_job[schedule.job_id].append((schedule, backlogs(schedule.timing, schedule.resumes_at)))
     jobs = definitions_of([Submission(pk) for pk in by_job])
-    waiting = Run.objects.filter(job__in=sql.among(by_job), status=Status.ADDED, origin=Origin.SCHEDULE, held=False)
-    # A run that waits for its date's condition, file or approval holds up only later times of that date.
-    waiting_for = defaultdict(set)
-    waits = ("awaiting", "awaiting_file", "awaiting_approval")
-    for pk, day, *awaiting in waiting.values_list("job", "business_date", *waits).distinct():
-        waiting_for[pk].add(day if any(awaiting) else None)
+    waiting_for, with_lost_date = _waiting_runs(by_job, now)
     timetables = current_timetables()
 
     def one_waits(pk: int, due: datetime) -> bool:
@@ -151,7 +148,25 @@ def _fire(job_ids: list[int], backlogs: Backlogs, now: datetime, prepared: Prepa
                 wanted += [(due, jobs[pk].job.key, pk) for due in times]
     record_skips(skips)
     _submit([(pk, due) for due, _, pk in sorted(wanted)], prepared, now)
+    if with_lost_date:  # that run becomes due with the new runs, so that no pass can start a later date first
+        made_up.runs_for_lost_dates(with_lost_date).filter(not_before__lte=now).update(not_before=None)
+        overlap.refresh(with_lost_date)
     settle((owed.settled_at, owed.next_at, schedule.id) for pairs in by_job.values() for schedule, owed in pairs)
+
+
+def _waiting_runs(job_ids: Iterable[int], now: datetime) -> tuple[dict[int, set[date | None]], set[int]]:
+    """By job, the dates that its scheduled runs hold up (None for all); and the jobs with a lost date's run due."""
+    for_lost_date = Q(not_before__lte=now, idempotency_key__startswith=made_up.KEY_PREFIX)
+    waiting = Run.objects.filter(Q(origin=Origin.SCHEDULE) | for_lost_date, status=Status.ADDED, held=False)
+    columns = "job", "origin", "business_date", "awaiting", "awaiting_file", "awaiting_approval"
+    held_up, with_lost_date = defaultdict(set), set()
+    for job_id, origin, day, *awaiting in waiting.filter(job__in=sql.among(job_ids)).values_list(*columns).distinct():
+        if origin == Origin.SCHEDULE:
+            # A run that waits for its date's condition, file or approval holds up only later times of that date.
+            held_up[job_id].add(day if any(awaiting) else None)
+        else:
+            with_lost_date.add(job_id)
+    return held_up, with_lost_date
 
 
 def _without_planned(

@@ -10,6 +10,7 @@ from core import sql
 from jobs.batches.history import Result
 from jobs.dates.timetable import INSTANT
 from jobs.dates.timetables import FOLLOWING_TRIGGERS, Timetables
+from jobs.deadlines.changed_days import runs_with_old_dates
 from jobs.deadlines.coming import Coming
 from jobs.deadlines.governing import Due
 from jobs.deadlines.steps import StoredSteps
@@ -38,11 +39,21 @@ class SetbackFinder(Predictions):
     def __init__(self, coming: list[Coming], now: datetime, timetables: Timetables) -> None:
         super().__init__(now=now, timetables=timetables)
         self._runs: dict[Due, list[Result]] = self._runs_for({due for each in coming for due in each.candidates})
+        self._take_runs_with_old_dates(now)
         ended = {due for due, runs in self._runs.items() if any(run.succeeded for run in runs)}
         self.unmet = [deadline for deadline in coming if ended.isdisjoint(deadline.candidates)]
         self._failed_runs: dict[Due, int | None] = {}
         self._followers: dict[int, set[int]] = {}
         self._skipped_at: dict[datetime, dict[int, int | None]] = {}
+
+    def _take_runs_with_old_dates(self, now: datetime) -> None:
+        unmet = {
+            (due.job_id, due.due_at): due
+            for due, runs in self._runs.items()
+            if due.due_at <= now and self.timetables[due.job_id].timetable and not any(run.succeeded for run in runs)
+        }
+        for time, runs in runs_with_old_dates({time: due.date for time, due in unmet.items()}).items():
+            self._runs[unmet[time]] = runs
 
     @cached_property
     def steps(self) -> StoredSteps:

@@ -58,7 +58,10 @@ class ObjectCalls(Calls, Generic[M]):
         raise NotFound(f"There is no such {self.kind.name}.")
 
     def answer(self, obj: M, status: int = 200) -> Response:
-        return Response(records(self.names, self.kind, [obj], live=True)[0], status)
+        record = records(self.names, self.kind, [obj], live=True)[0]
+        if warnings := self.actor.take_warnings():
+            record["warnings"] = [f"{path}: {text}" for path, text in warnings]
+        return Response(record, status)
 
     def saved(self, obj: M | None) -> M:
         given = self.shape.read(self.request.data, partial=bool(obj), as_answered=True)

@@ -16,7 +16,7 @@ from core.names import fold
 from core.rights import lookup, prove_many
 from jobs.catalog.folders import PASSED_DOWN
 from queueconsole.definitions.bringing_back import ReturningJobs
-from queueconsole.definitions.changes import Change, ChangeLog
+from queueconsole.definitions.changes import Change, ChangeLog, add_warnings
 from queueconsole.definitions.defaults import OPERATORS_KEYS, with_defaults
 from queueconsole.definitions.drafting import change_through_draft, change_under_lock
 from queueconsole.definitions.faults import within
@@ -60,7 +60,9 @@ def apply_definitions(actor: Actor, data: object, dry_run: bool = False, prune: 
     pruning = Pruning(actor, prune, sections)
     pruning.check()
     size = sum(len(sections.get(kind.section, ())) for kind in KINDS) + pruning.count()
-    return change_definitions(actor, size, lambda: _Application(actor, pruning, sections).run(), dry_run)
+    changes = change_definitions(actor, size, lambda: _Application(actor, pruning, sections).run(), dry_run)
+    add_warnings(changes, actor.take_warnings())
+    return changes
 
 
 def change_definitions(actor: Actor, size: int, work: Callable[[], T], dry_run: bool = False) -> T:

@@ -1,7 +1,7 @@
 """What an `apply` changed, in the keys of the definitions, and no more of it than the actor may see."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from typing import NotRequired, TypedDict
 
 from django.db.models import Max, Model, Q
@@ -63,6 +63,17 @@ def _set_keys(kind: Kind[Model], record: Record) -> list[tuple[str, object]]:
     return [(key, value) for key, value in record.items() if value != blank[key] and key != kind.name_key]
 
 
+def add_warnings(changes: Collection[Change], warnings: Iterable[tuple[str, str]]) -> None:
+    """Each is a job's path and a text. It goes on the job's change, or else on that of the nearest folder above."""
+    jobs = {change["name"]: change for change in changes if change["kind"] == "job"}
+    folders = {f"{change['name'].rstrip('/')}/": change for change in changes if change["kind"] == "folder"}
+    for path, warning in warnings:
+        if path in jobs:
+            jobs[path].setdefault("warnings", []).append(warning)
+        elif above := max(filter(path.startswith, folders), default=None):
+            folders[above].setdefault("warnings", []).append(f"{path}: {warning}")
+
+
 class ChangeLog:
     """Create it inside `writing()`. The audit trail says which objects changed, even those made on the way."""
 
@@ -112,20 +123,13 @@ class ChangeLog:
         return list(found.values())
 
     def _warn_of_dates(self, found: dict[tuple[type[Model], int], Change]) -> None:
-        """On the job, or else on the folder whose business day has changed."""
         redated = {key: change for key, change in found.items() if {"schedules", "business_day"} & {*change["fields"]}}
         if not redated:
             return
         ids = {model: sql.among([pk for its, pk in redated if its is model]) for model in (Job, Folder)}
         below = Ancestry.objects.filter(ancestor__in=ids[Folder]).values("folder")
         jobs = Job.objects.restrict(self.actor, Right.INQUIRE).filter(Q(pk__in=ids[Job]) | Q(folder__in=below))
-        of_jobs = {change["name"]: change for (model, _), change in redated.items() if model is Job}
-        folders = {f"{change['name'].rstrip('/')}/": change for key, change in redated.items() if key[0] is Folder}
-        for path, warning in misdated(jobs, timezone.now()):
-            if path in of_jobs:
-                of_jobs[path].setdefault("warnings", []).append(warning)
-            elif above := next(filter(path.startswith, folders), None):
-                folders[above].setdefault("warnings", []).append(f"{path}: {warning}")
+        add_warnings(redated.values(), misdated(jobs, timezone.now()))
 
     def _differences(self, kind: Kind[Model], pk: int, now: Record, action: str) -> dict[str, list[object]]:
         if action == "create":

@@ -168,6 +168,7 @@ class FolderShape(SecuredShape):
     alerts = Many(AlertShape())
     deadline = DeadlineShape(allow_null=True)
     business_day = BusinessDayShape(allow_null=True)
+    warnings = Many(Text(), read_only=True, help_text="In the answer to an edit: what else it did, or left out.")
 
     def get_fields(self) -> Keys:
         return with_executed(super().get_fields(), INHERITED, after="job_timeout")

@@ -82,7 +82,9 @@ QUEUES = Kind("queues", Queue, shapes.QueueShape, save_queue, delete_queue, stor
 CALENDARS = Kind(
     "calendars", Calendar, shapes.CalendarShape, save_calendar, delete_calendar, totals=stored.calendar_warnings
 )
-FOLDERS = Kind("folders", Folder, job_shapes.FolderShape, save_folder, delete_folder, stored.of_folders)
+FOLDERS = Kind(
+    "folders", Folder, job_shapes.FolderShape, save_folder, delete_folder, stored.of_folders, stored.no_warnings
+)
 JOBS = Kind("jobs", Job, job_shapes.JobShape, save_job, delete_job, stored.of_jobs, stored.next_times)
 
 # Each names only kinds that come before it, or its own; but a group may list its members.

@@ -174,4 +174,9 @@ def calendar_warnings(calendars: Sequence[Model]) -> Readers:
 
 def next_times(jobs: Sequence[Model]) -> Readers:
     times = next_run_times((job.pk for job in jobs), timezone.now())
-    return {"next_at": lambda job: times.get(job.pk)}
+    return {"next_at": lambda job: times.get(job.pk), **no_warnings(jobs)}
+
+
+def no_warnings(nodes: Sequence[Model]) -> Readers:
+    """Only the answer to an edit has any."""
+    return {"warnings": lambda node: []}

@@ -1,14 +1,19 @@
-"""Runs keep their dates when `business_day` changes, and count for those that they would get now."""
+"""Where a change of `business_day` is let repeat or lose a date, runs count for the dates that they would get now."""
 
 import pytest
 
 from jobs.catalog.folders import save_folder
-from jobs.models import Folder
+from jobs.catalog.skipping import unskip
+from jobs.models import Folder, PlannedSkip, Run
+from jobs.runs.actions import delete_runs
 from tests.batches.shop import daily, previous, same
 
 
 def start_days_at(shop, starts):
     save_folder(shop.admin, Folder.objects.get(path="/Bank"), {"business_day": {"starts": starts}})
+    for planned in PlannedSkip.objects.all():
+        unskip(shop.admin, planned.job, day=planned.business_date)
+    delete_runs(shop.admin, Run.objects.exclude(not_before=None))
 
 
 @pytest.mark.parametrize("awaited", ["Bank/Sales", "Elsewhere/Load"])

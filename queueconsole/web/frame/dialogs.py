@@ -12,6 +12,7 @@ from core.errors import Conflict, Invalid, Refusal
 from core.lock import dispatch_lock
 from queueconsole.web.frame.forms import M, PageForm
 from queueconsole.web.frame.merging import fingerprint
+from queueconsole.web.frame.side_effects import side_effects
 
 P = ParamSpec("P")
 MAX_NAMED = 8
@@ -21,6 +22,7 @@ MAX_REFUSALS = 3
 def done(request: HttpRequest, text: str, *, problems: Sequence[str] = (), go: str = "") -> HttpResponse:
     """Close the dialog and say what happened. The page then refreshes, or goes to `go`."""
     notes = [("success", text)] if text else []
+    notes += [("warning", warning) for warning in side_effects(request)]
     notes += [("error", problem) for problem in problems]
     if go:
         for level, note in notes:

@@ -19,6 +19,7 @@ from core.models import AuditEntry, Edited, Right
 from queueconsole.web.frame.edit_form import EditForm
 from queueconsole.web.frame.forms import M
 from queueconsole.web.frame.lists import Action, offered
+from queueconsole.web.frame.side_effects import side_effects
 
 
 @dataclass(frozen=True)
@@ -134,6 +135,8 @@ def form_tab(
         if saved := form.save(lambda changes, version: detail.kind.save(detail.actor, detail.obj, changes, version)):
             if labels := form.changed_meanwhile():
                 messages.warning(detail.request, f"Changed meanwhile, and left as it is now: {', '.join(labels)}.")
+            for warning in side_effects(detail.request):
+                messages.warning(detail.request, warning)
             messages.success(detail.request, f"Saved {saved}.")
             return redirect(detail.request.path)
         return detail.render(template, {"form": form, **beside(detail)}, form.status)
