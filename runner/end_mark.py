@@ -10,15 +10,26 @@ from typing import NamedTuple
 
 VARIABLE = "QUEUECONSOLE_END_MARK"  # the file's path
 # Each keeps `$?`, and `&& :` keeps that from ending the script. No line is added above the script's own.
-FUNCTIONS = (
-    f'queueconsole_end() {{ set -- $?; true 2>/dev/null >>"${{{VARIABLE}-}}" || :; return "$1"; }}; '
-    'queueconsole_exit() { set -- "${1-$?}"; queueconsole_end && :; exit "$1"; }; '
+PRELUDE = (
+    f'queueconsole_end() {{ set -- $?; true 2>/dev/null >|"${{{VARIABLE}-}}" || :; return "$1"; }}; '
+    # In a subshell, `exit` ends only that.
+    'queueconsole_exit() { set -- "${1-$?}"; '
+    '[ "$(exec /bin/sh -c \'echo $PPID\')" != $$ ] || queueconsole_end || :; exit "$1"; }; '
+    # Takes the names of the last commands. One that runs more shell code may stop at any line of that.
+    "queueconsole_last() { queueconsole_code=$?; for queueconsole_name; do "
+    "case $queueconsole_name in .|source|eval) return $queueconsole_code;; esac; "
+    'case $(LC_ALL=C; command -V -- "$queueconsole_name") in *" function"*) return $queueconsole_code;; esac; '
+    "done; queueconsole_end || :; return $queueconsole_code; }; "
+    # Only the running script knows whether a file that it sources turns `-e` on.
+    "trap 'case $- in *e*) ;; *) queueconsole_end;; esac' EXIT; "
 )
-MARK = "queueconsole_end && :; "
 CLOSERS = {"if": "fi", "case": "esac", "{": "}", "(": ")"} | dict.fromkeys(("for", "select", "while", "until"), "done")
 
-_SHELL = re.compile(r"#!.*[/ ](?:a|ba|da|k)?sh(?:[ \t].*)?")
-_ERREXIT = re.compile(r"(?:^#!|\bset\b).*[ \t]-[a-zA-Z]*e|\berrexit\b")
+_SHELL = re.compile(r"#!.*[/ ](?:a|ba|da|k|mk|z)?sh(?:[ \t].*)?")
+_ERREXIT = re.compile(r"(?:^#!|\bset\b).*[ \t]-[a-zA-Z]*e|(?i:\berr_?exit\b)")
+_SOURCES = re.compile(r"(?:^|[\s;&|(])(?:\.|source|eval)[ \t]")
+_ASSIGNMENT = re.compile(r"\w+\+?=")
+_SUBSTITUTION = re.compile(r"\$\(|`|\n")  # in a command's name, which must not be worked out twice
 _LAST_COMMANDS_STATE = re.compile(r"PIPESTATUS|\$\{?_\b")  # which a mark in between would overwrite
 
 _WORD_ENDS = " \t\n;&|()<>"
@@ -84,12 +95,24 @@ def _tokens(source: str, at: int = 0, *, nested: bool = False) -> list[Token]:
 
 
 @dataclass
+class _Command:
+    """One that may be the last, with those that `&&`, `||` or `|` join to it."""
+
+    at: int
+    names: list[str] = field(default_factory=list)  # as written
+
+    @property
+    def mark(self) -> str:
+        return f"(queueconsole_last {' '.join(self.names)}) 2>/dev/null && :; "
+
+
+@dataclass
 class _Block:
     """The script, or a compound command in it."""
 
     closer: str = ""
-    last: list[int] = field(default_factory=list)  # where the last command so far begins; in branches, each one's
-    of_earlier_branches: list[int] = field(default_factory=list)
+    last: list[_Command] = field(default_factory=list)  # the last command so far; in branches, each one's
+    of_earlier_branches: list[_Command] = field(default_factory=list)
     in_pattern: bool = False  # of a `case`
 
     def end_branch(self) -> None:
@@ -102,9 +125,11 @@ class _Endings:
     def __init__(self, tokens: list[Token]) -> None:
         self.exits: list[int] = []
         self._blocks = [_Block()]
-        self._functions: set[str] = set()
+        self._wants_name = False  # assignments and redirections may come before it
+        self._function = ""  # after `function`
         self._wants_command = True
         self._continues = False  # after `&&`, `||`, `|` or `!`
+        self._in_parentheses = False  # those after a function's name
         self._in_test = False  # between bash's `[[` and `]]`
         for before, token in zip([Token(0, ""), *tokens], tokens, strict=False):
             self._take(token, before.text)
@@ -114,6 +139,11 @@ class _Endings:
 
     def _take(self, token: Token, before: str) -> None:
         block, text = self._blocks[-1], token.text
+        if self._wants_name and text in ("\n", ";", "&", "&&", "||", "|", "|&", ")", ";;", ";&", ";;&"):
+            self._wants_name = False
+        if self._in_parentheses and text != ")":
+            raise ValueError("This is zsh's own syntax.")
+        self._in_parentheses = False
         if self._in_test:
             self._in_test = text != "]]"
         elif block.in_pattern and text != "esac":
@@ -130,15 +160,19 @@ class _Endings:
         elif text == ")" or (self._wants_command and text in CLOSERS.values()):
             self._close(text)
             self._wants_command = before == "("  # a function's body follows
-        elif text == "{" and before in self._functions:  # after `function NAME`
+        elif text == "{" and before == self._function:  # after `function NAME`
             self._begin_command(token, block)
         elif before == "function" and not self._wants_command:
-            self._functions.add(text)
+            self._function = text
         elif text == "(" and not self._wants_command:
-            self._functions.add(before)
+            self._in_parentheses = True
             self._blocks.append(_Block(")"))
         elif self._wants_command:
             self._begin_command(token, block)
+        if self._wants_name and not (before.endswith(("<", ">", ">&", "<&", ">|", "<<-")) or _precedes_name(text)):
+            self._wants_name = False
+            for command in block.last:
+                command.names += [] if _SUBSTITUTION.search(text) else [text]
 
     def _begin_command(self, token: Token, block: _Block) -> None:
         text = token.text
@@ -150,14 +184,17 @@ class _Endings:
             self._blocks.append(_Block(CLOSERS[text], in_pattern=text == "case"))
             self._wants_command = text not in ("for", "select")
         else:
-            if text == "exit" and all(outer.closer != ")" for outer in self._blocks):
+            if text == "repeat":
+                raise ValueError("This is zsh's own syntax.")
+            if text == "exit":
                 self.exits.append(token.at)
             self._in_test = text == "[["
-            if text in self._functions or text.startswith("(("):  # it may stop at any of its own lines
+            if text.startswith("(("):  # or two subshells, which may stop at any of their lines
                 block.last = []
             elif not self._continues:
-                block.last = [token.at]
+                block.last = [_Command(token.at)]
             self._wants_command = text in ("!", "time")
+            self._wants_name = not (self._wants_command or self._in_test)
         self._continues = text in ("!", "time")
 
     def _close(self, closer: str) -> None:
@@ -168,19 +205,27 @@ class _Endings:
         self._blocks[-1].last = [] if closer == "done" else block.of_earlier_branches + block.last
 
 
-def stops_at_failures(script: str) -> bool:
-    """Whether a script with a `#!` line is for a shell that is understood here, and asks it for `set -e`."""
-    return bool(_SHELL.fullmatch(script.partition("\n")[0]) and _ERREXIT.search(script))
+def _precedes_name(text: str) -> bool:
+    return bool(text.isdigit() or _OPERATOR.fullmatch(text) or _ASSIGNMENT.match(text))
+
+
+def may_stop_at_failures(script: str) -> bool:
+    """Whether a script with a `#!` line is for a shell that is understood here, and may ask it for `set -e`."""
+    return bool(_SHELL.fullmatch(script.partition("\n")[0]) and (_ERREXIT.search(script) or _SOURCES.search(script)))
 
 
 def with_end_mark(source: str) -> str:
     try:
         endings = _Endings(_tokens(f"{source}\n"))
     except (ValueError, RecursionError):
-        return source
-    last_commands = [at for at in endings.last_commands if not _LAST_COMMANDS_STATE.search(source, at)]
-    insertions = dict.fromkeys(last_commands, MARK) | dict.fromkeys(endings.exits, "queueconsole_")
-    pieces, done = [FUNCTIONS], 0
+        return PRELUDE + source
+    insertions = {
+        command.at: command.mark
+        for command in endings.last_commands
+        if not _LAST_COMMANDS_STATE.search(source, command.at)
+    }
+    insertions |= {at: f"{insertions.get(at, '')}queueconsole_" for at in endings.exits}
+    pieces, done = [PRELUDE], 0
     for at in sorted(insertions):
         pieces += [source[done:at], insertions[at]]
         done = at

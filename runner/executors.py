@@ -82,7 +82,7 @@ def _shell(launch: Launch) -> Execution:
     command, source = launch.new_command(), launch.source
     if interpreter := _named_interpreter(source):
         source = source.lstrip()
-        if may_be_cut_short := launch.needs_end_mark and end_mark.stops_at_failures(source):
+        if may_be_cut_short := launch.needs_end_mark and end_mark.may_stop_at_failures(source):
             first_line, _, rest = source.partition("\n")
             source = f"{first_line}\n{end_mark.with_end_mark(rest)}"
         launch.commands.add_script(command, interpreter, "job", source)
