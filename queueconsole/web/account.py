@@ -29,11 +29,6 @@ class SignIn(views.LoginView):
     template_name = "account/sign_in.html"
     form_class = SignInForm
     redirect_authenticated_user = True
-    next_page = "home"
-
-
-class SignOut(views.LogoutView):
-    next_page = "sign_in"
 
 
 def _password_field(label: str, autocomplete: str) -> forms.CharField:
@@ -69,7 +64,7 @@ def shortcuts(request: HttpRequest) -> HttpResponse:
 
 urlpatterns = [
     path("sign-in/", SignIn.as_view(), name="sign_in"),
-    path("sign-out/", SignOut.as_view(), name="sign_out"),
+    path("sign-out/", views.LogoutView.as_view(), name="sign_out"),
     path("account/password/", change_password, name="password"),
     path("account/shortcuts/", shortcuts, name="shortcuts"),
 ]

@@ -11,6 +11,7 @@ from core.actor import Actor
 from core.audit_search import trail
 from core.errors import NotFound
 from core.models import AuditEntry
+from jobs.runs.access import MAX_ID
 from queueconsole.web.frame.fields import MomentField, UntilField
 from queueconsole.web.frame.lists import Column, Listing, search_text
 
@@ -30,15 +31,17 @@ class Filters(forms.Form):
     until = UntilField(label="to")
     # These two come with the link on an object's page.
     kind = forms.CharField(required=False, max_length=40, widget=forms.HiddenInput)
-    object_id = forms.IntegerField(required=False, min_value=1, max_value=2**63 - 1, widget=forms.HiddenInput)
+    object_id = forms.IntegerField(required=False, min_value=1, max_value=MAX_ID, widget=forms.HiddenInput)
 
 
 def _as_text(value: object) -> str:
     if isinstance(value, list):
         return "\n".join(map(_as_text, value))
     if isinstance(value, dict):
-        return ", ".join(f"{name}: {_as_text(item).replace(chr(10), ' ')}" for name, item in value.items())
-    return "" if value is None else value if isinstance(value, str) else json.dumps(value)
+        return ", ".join(f"{name}: {_as_text(item)}" for name, item in value.items()).replace("\n", " ")
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value)
 
 
 def _changes(entry: AuditEntry) -> list[tuple[str, str, str]]:

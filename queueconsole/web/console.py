@@ -10,9 +10,8 @@ from core.actor import Actor
 from core.console import save_settings
 from core.models import ConsoleSettings
 from queueconsole.web.frame.edit_form import EditForm
-from queueconsole.web.frame.fields import timeout_field
+from queueconsole.web.frame.fields import timeout_field, zone_field
 from queueconsole.web.frame.tabs import last_change
-from queueconsole.web.jobs.forms import zone_field
 
 
 class SettingsForm(EditForm[ConsoleSettings]):

@@ -7,12 +7,13 @@ from django.shortcuts import render
 from django.template.loader import render_to_string
 
 from core.durations import format_duration
+from queueconsole.web.refreshing import is_refresh
 
 TITLES = {400: "That Did Not Work", 403: "Not Allowed", 404: "Not Found", 409: "Not Now", 429: "Too Many Attempts"}
 
 
 def from_script(request: HttpRequest) -> bool:
-    return "HX-Request" in request.headers or "X-Refresh" in request.headers
+    return "HX-Request" in request.headers or is_refresh(request)
 
 
 def error_page(request: HttpRequest, status: int, message: str) -> HttpResponse:

@@ -11,6 +11,7 @@ from core.accounts import AUDIT_PRIVILEGE
 from core.actor import Actor
 from jobs.models import Job
 from jobs.runs.approvals import is_approver, runs_to_decide
+from queueconsole.web.refreshing import is_refresh
 
 EXECUTION = [
     ("Batch Queues", "stack-2", "queues"),
@@ -65,7 +66,7 @@ def _entries(request: HttpRequest) -> list[Entry]:
 
 def menu(request: HttpRequest) -> dict[str, object]:
     """The context processor. While `refreshing`, only live regions are used, so the frame is left out."""
-    return {"menu": SimpleLazyObject(lambda: _entries(request)), "refreshing": "X-Refresh" in request.headers}
+    return {"menu": SimpleLazyObject(lambda: _entries(request)), "refreshing": is_refresh(request)}
 
 
 def home(request: HttpRequest) -> HttpResponse:

@@ -21,11 +21,10 @@ from jobs.catalog.queues import save_queue
 from jobs.scheduling.describing import in_words
 from jobs.scheduling.windows import MAX_NOTE, Window, Windows, clean_stop, windows_of
 from queueconsole.web.frame.dialogs import dialog, done
-from queueconsole.web.frame.fields import AS_CODE, DurationField
+from queueconsole.web.frame.fields import AS_CODE, DurationField, zone_field
 from queueconsole.web.frame.forms import PageForm
 from queueconsole.web.frame.merging import fingerprint
 from queueconsole.web.frame.tabs import Detail, Tab
-from queueconsole.web.jobs.forms import zone_field
 from queueconsole.web.monitor.tabs import find_queue
 from queues.models import PlannedStop, Queue
 

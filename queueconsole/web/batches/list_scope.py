@@ -15,13 +15,14 @@ from jobs.queries.hints import often, seldom
 from jobs.queries.recent_runs import finished_since
 from jobs.runs.batch_access import visible_batches
 from queueconsole.web.frame.fields import DayField
+from queueconsole.web.frame.forms import FilterForm
 from queueconsole.web.frame.lists import search_text
-from queueconsole.web.monitor.scope import RECENT, chosen_statuses, cleaned_filters
+from queueconsole.web.monitor.scope import RECENT, chosen_statuses
 
 FINAL = [status for status in BatchStatus.values if status not in UNFINISHED_BATCH]
 
 
-class BatchFilters(forms.Form):
+class BatchFilters(FilterForm):
     business_date = DayField(label="Business Date")
     no_backfills = forms.BooleanField(label="Without backfills", required=False)
 
@@ -34,7 +35,7 @@ class BatchScope:
             self.actor.require("monitor_jobs")
         self.offered = BatchStatus.values if monitor else FINAL
         self.chosen = chosen_statuses(request.GET.getlist("status"), self.offered)
-        self.filters, self.since = BatchFilters(request.GET), timezone.now() - RECENT
+        self.filters, self.since = BatchFilters(request), timezone.now() - RECENT
 
     @property
     def narrowed(self) -> bool:
@@ -47,7 +48,7 @@ class BatchScope:
             listed = Q(status__in=UNFINISHED_BATCH) | OPEN_FAILURE | finished_since(self.since)
         else:
             listed = often(Q(status__in=FINAL))
-        batches, given = Batch.objects.filter(listed), cleaned_filters(self.filters)
+        batches, given = Batch.objects.filter(listed), self.filters.given()
         if given["business_date"]:
             batches = batches.filter(seldom(Q(business_date=given["business_date"])))
         if given["no_backfills"]:

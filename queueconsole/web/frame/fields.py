@@ -1,10 +1,15 @@
 """Form fields for the console's own kinds of value."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, date, datetime, timedelta
+from functools import cache
 from typing import Any
+from zoneinfo import available_timezones
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.http import HttpRequest
 from django.utils import timezone
 
 from core.durations import format_duration, parse_duration
@@ -13,6 +18,15 @@ from core.names import MAX_NAME
 from core.times import check_time
 
 AS_CODE = {"class": "font-monospace", "spellcheck": "false"}  # the attributes of an input for text that a program reads
+
+
+@contextmanager
+def as_field_error() -> Iterator[None]:
+    """For a field that is checked by one of the use cases' rules."""
+    try:
+        yield
+    except Invalid as refusal:
+        raise ValidationError(refusal.message) from None
 
 
 class DurationField(forms.Field):
@@ -26,10 +40,8 @@ class DurationField(forms.Field):
 
     def to_python(self, value: object) -> int | None:
         text = forms.CharField().to_python(value)
-        try:
+        with as_field_error():
             return parse_duration(text) if text else None
-        except Invalid as refusal:
-            raise ValidationError(refusal.message) from None
 
 
 class TextField(forms.CharField):
@@ -80,10 +92,16 @@ class DayField(forms.DateField):
 
     def validate(self, value: date | None) -> None:
         super().validate(value)
-        try:
+        with as_field_error():
             check_time(value)
-        except Invalid as refusal:
-            raise ValidationError(refusal.message) from None
+
+
+def date_in_address(request: HttpRequest) -> date | None:
+    try:
+        day: date | None = DayField().clean(request.GET.get("date"))
+    except ValidationError as error:
+        raise Invalid(error.messages[0]) from None
+    return day
 
 
 class MomentField(forms.DateTimeField):
@@ -97,9 +115,6 @@ class MomentField(forms.DateTimeField):
     def to_python(self, value: str | date | None) -> datetime | None:
         try:
             when = super().to_python(value)
-            check_time(when)
-        except Invalid as refusal:
-            raise ValidationError(refusal.message) from None
         except ValidationError as error:
             if error.code != "ambiguous_timezone":
                 raise
@@ -107,6 +122,8 @@ class MomentField(forms.DateTimeField):
             raise ValidationError(
                 f"The clocks change then in {zone}, so that time is skipped or comes twice. Pick one outside that hour."
             ) from None
+        with as_field_error():
+            check_time(when)
         return when
 
 
@@ -128,3 +145,29 @@ def description_field() -> TextField:
 
 def timeout_field(label: str, help_text: str) -> DurationField:
     return DurationField(label=label, help_text=f"{help_text} Such as 90s, 10m or 2h.")
+
+
+@cache
+def _zones() -> list[str]:
+    return ["UTC", *sorted(zone for zone in available_timezones() if "/" in zone)]
+
+
+class ZoneSelect(forms.Select):
+    """Django's own template renders a further template for each of the 600 options."""
+
+    template_name = "jobs/zones.html"
+    empty = ""  # the text for no zone, if that can be chosen
+
+    def get_context(self, name: str, value: object, attrs: dict[str, object] | None) -> dict[str, object]:
+        return {**super().get_context(name, value, attrs), "zone": value or "", "zones": _zones(), "empty": self.empty}
+
+
+def zone_field(help_text: str = "", *, empty: str = "") -> forms.CharField:
+    widget = ZoneSelect({"data-picker": True})
+    widget.empty = empty
+    return forms.CharField(label="Time Zone", required=False, help_text=help_text, widget=widget)
+
+
+def time_of_day_field(label: str, help_text: str = "") -> forms.CharField:
+    """The use case parses it."""
+    return forms.CharField(label=label, required=False, help_text=help_text, widget=forms.TextInput({"type": "time"}))

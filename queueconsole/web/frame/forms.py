@@ -3,14 +3,14 @@
 import secrets
 from collections.abc import Iterable, Mapping
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from django import forms
 from django.db.models import Model
 from django.http import HttpRequest
 
 from core.actor import Actor
-from core.errors import NotFound, Refusal
+from core.errors import Invalid, NotFound, Refusal
 from queueconsole.web.frame.pickers import Picker
 
 M = TypeVar("M", bound=Model)
@@ -21,6 +21,27 @@ def field_of(form: forms.Form, name: str, field_class: type[F]) -> F:
     field = form.fields[name]
     assert isinstance(field, field_class)
     return field
+
+
+class FilterForm(forms.Form):
+    """Reads the address."""
+
+    until_label = "To"  # for a refusal, where the "to" that stands between two inputs would say too little
+
+    def __init__(self, request: HttpRequest) -> None:
+        super().__init__(request.GET)
+        self.actor = Actor.for_request(request)
+        for field in self.fields.values():
+            if isinstance(field, Picker):
+                field.bind(self.actor)
+
+    def given(self) -> dict[str, Any]:
+        """Refuses if one is wrong, since a list must not look as if that had been applied."""
+        if self.errors:
+            name, errors = next(iter(self.errors.items()))
+            label = self.until_label if name == "until" else self[name].label
+            raise Invalid(f"The filter “{label}” cannot be used. {errors[0]}")
+        return self.cleaned_data
 
 
 class PageForm(forms.Form):

@@ -148,17 +148,18 @@ class Kind(TabbedKind[M]):
 
     def urls(self, prefix: str) -> list[URLPattern]:
         name = self.name
-        grant = path(f"{prefix}/grant/", self.grant_dialog, name=f"{name}_grant")
-        return [
-            *([path(f"{prefix}/", self.list_page, name=f"{name}s")] if self.list_template else []),
+        patterns = [
             path(f"{prefix}/add/", self.add_page, name=f"{name}_add"),
             path(f"{prefix}/delete/", self.delete_dialog, name=f"{name}_delete"),
-            *([grant] if issubclass(self.model, Secured) else []),
             path(f"{prefix}/<int:pk>/", self.tab_page, name=name),
-            *(
-                path(f"{prefix}/<int:pk>/{tab.slug}/", self.tab_page, {"tab": tab}, name=f"{name}_{tab.slug}")
-                for tab in self.tabs
-            ),
+        ]
+        if self.list_template:
+            patterns.append(path(f"{prefix}/", self.list_page, name=f"{name}s"))
+        if issubclass(self.model, Secured):
+            patterns.append(path(f"{prefix}/grant/", self.grant_dialog, name=f"{name}_grant"))
+        return patterns + [
+            path(f"{prefix}/<int:pk>/{tab.slug}/", self.tab_page, {"tab": tab}, name=f"{name}_{tab.slug}")
+            for tab in self.tabs
         ]
 
 

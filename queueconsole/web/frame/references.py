@@ -60,7 +60,9 @@ def in_the_way(actor: Actor, objects: Sequence[Model]) -> InTheWay:
     runs: dict[int, Run] = {}
     for obj in objects[:MAX_NAMED]:
         runs |= {run.pk: run for run in visible_runs_needing(actor, obj).only("job_path")[: MAX_NAMED + 1]}
-        for use in visible_uses(actor, obj) if isinstance(obj, Secured) else ():
+        if not isinstance(obj, Secured):
+            continue
+        for use in visible_uses(actor, obj):
             some = use.users.only(use.users.model.name_field)[: len(objects) + MAX_NAMED + 1]
             users |= {user: user.kind() for user in some if user not in objects}
     return {

@@ -17,7 +17,7 @@ from core.models import Right, Secured, User
 from core.rights import require, rights_of
 from jobs.abilities.acts import abilities
 from queueconsole.web.frame.dialogs import counted, dialog, done, for_each
-from queueconsole.web.frame.forms import PageForm, field_of
+from queueconsole.web.frame.forms import FilterForm, PageForm, field_of
 from queueconsole.web.frame.pickers import Picker, token
 from queueconsole.web.frame.tabs import Detail, Tab
 
@@ -134,7 +134,7 @@ def _delete_dialog(detail: Detail[S]) -> HttpResponse:
     return dialog(request, f"Delete the ACE of {holder}?", "Delete", act, text=text, danger=True)
 
 
-class WhoForm(forms.Form):
+class WhoForm(FilterForm):
     user = Picker(User, label="User")
 
 
@@ -142,8 +142,7 @@ def _explanation(detail: Detail[S]) -> dict[str, object]:
     """What a user may do here, and why. It reveals their groups, so asking about others needs Control."""
     user, form = detail.actor.user, None
     if Right.CONTROL in detail.rights:
-        form = WhoForm(detail.request.GET)
-        field_of(form, "user", Picker).bind(detail.actor)
+        form = WhoForm(detail.request)
         user = (form.is_valid() and form.cleaned_data["user"]) or user
     answers = abilities(detail.actor, user, detail.obj) if user else {}
     return {"who_form": form, "who": user, "answers": answers}

@@ -35,7 +35,7 @@ class CopyForm(PageForm):
 
 
 def copy(request: HttpRequest) -> HttpResponse:
-    job = JOBS.selection(request, Right.INQUIRE)[0]
+    job = JOBS.one(request, Right.INQUIRE)
     form = CopyForm(request, {"path": f"{job} copy"})
 
     def act() -> HttpResponse:

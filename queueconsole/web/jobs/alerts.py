@@ -10,10 +10,10 @@ from jobs.alerts import outbox
 from jobs.catalog.alerts import ALERTS, DEADLINE
 from jobs.models import Alert, AlertRule, Ancestry, Deadline, Destination, Folder, Job
 from jobs.monitoring.outside import verdicts_of_job
-from queueconsole.web.frame.fields import DurationField
+from queueconsole.web.frame.fields import DurationField, time_of_day_field, zone_field
 from queueconsole.web.frame.pickers import ManyPicker
 from queueconsole.web.frame.tabs import Detail
-from queueconsole.web.jobs.forms import NodeForm, time_of_day_field, zone_field
+from queueconsole.web.jobs.forms import NodeForm
 from queueconsole.web.jobs.inherited import Inheritance
 
 RECENT_ALERTS = 20

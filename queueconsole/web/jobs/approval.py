@@ -26,9 +26,8 @@ class ApprovalForm(NodeForm):
         super().refuse(refusal)
 
     def changes(self) -> dict[str, object]:
-        typed = super().changes()
-        changes = {name: value for name, value in typed.items() if name not in APPROVAL_KEYS}
-        if typed.keys() & APPROVAL_KEYS:
-            rule = {key: self.after_saving(name, typed) for name, key in APPROVAL_KEYS.items()}
-            changes["approval"] = rule if rule["by"] or "approval_notify" in typed else None
+        changes = super().changes()
+        notify_changed = "approval_notify" in changes
+        if rule := self.take_parts(changes, APPROVAL_KEYS):
+            changes["approval"] = rule if rule["by"] or notify_changed else None  # a destination alone is refused
         return changes

@@ -8,8 +8,9 @@ from core.models import ConsoleSettings
 from jobs.catalog.business_days import BUSINESS_DAY
 from jobs.dates.timetables import Timetables
 from jobs.models import Calendar, Folder, Job
+from queueconsole.web.frame.fields import time_of_day_field, zone_field
 from queueconsole.web.frame.pickers import Picker
-from queueconsole.web.jobs.forms import NodeForm, time_of_day_field, zone_field
+from queueconsole.web.jobs.forms import NodeForm
 from queueconsole.web.jobs.inherited import Inheritance
 
 KEYS = {"day_starts": "starts", "day_time_zone": "time_zone", "day_calendar": "calendar"}  # by field
@@ -55,8 +56,7 @@ class BusinessDayForm(NodeForm):
         return _key_of(obj, KEYS[name]) if name in KEYS else super().read(obj, name)
 
     def changes(self) -> dict[str, object]:
-        typed = super().changes()
-        changes = {name: value for name, value in typed.items() if name not in KEYS}
-        if typed.keys() & KEYS:
-            changes["business_day"] = {key: self.after_saving(name, typed) for name, key in KEYS.items()}
+        changes = super().changes()
+        if business_day := self.take_parts(changes, KEYS):
+            changes["business_day"] = business_day
         return changes

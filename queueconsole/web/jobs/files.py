@@ -46,12 +46,12 @@ class FilesForm(NodeForm):
         return (getattr(obj, key) or {}).get(part)
 
     def changes(self) -> dict[str, object]:
-        typed = super().changes()
-        changes = {name: value for name, value in typed.items() if name not in FIELDS}
-        for key in {FIELDS[name][0] for name in typed.keys() & FIELDS}:
-            rule = {part: self.after_saving(f"{key}_{part}", typed) for part in ("file", "stable")}
-            cleared = f"{key}_file" in typed or rule["stable"] is None
-            changes[key] = None if cleared and not rule["file"] else rule  # a time alone is refused
+        changes = super().changes()
+        for key in FILE_KEYS:
+            file_changed = f"{key}_file" in changes
+            if rule := self.take_parts(changes, {f"{key}_file": "file", f"{key}_stable": "stable"}):
+                cleared = not rule["file"] and (file_changed or rule["stable"] is None)
+                changes[key] = None if cleared else rule  # a time alone is refused
         return changes
 
 

@@ -1,20 +1,17 @@
 """What the forms of jobs and folders share."""
 
 from collections.abc import Mapping
-from functools import cache
 from typing import Any
-from zoneinfo import available_timezones
 
 from django import forms
-from django.core.exceptions import ValidationError
 from django.db import models
 
-from core.errors import Invalid, Refusal
+from core.errors import Refusal
 from core.names import MAX_PATH, clean_name
 from jobs.models import Folder, Job
 from jobs.models.job_types import EXECUTED, Setting
 from queueconsole.web.frame.edit_form import EditForm
-from queueconsole.web.frame.fields import AS_CODE, TextField, description_field, name_field
+from queueconsole.web.frame.fields import AS_CODE, TextField, as_field_error, description_field, name_field
 from queueconsole.web.jobs.pairs import PairsField, as_sent
 from queueconsole.web.jobs.tree import parent_path
 
@@ -45,6 +42,18 @@ class NodeForm(EditForm[Any]):
         """What a field will hold, whether or not the person touched it."""
         return changes[name] if name in changes else self.read(self.obj, name)
 
+    def take_parts(self, changes: dict[str, object], parts: Mapping[str, str]) -> dict[str, object] | None:
+        """For a key that has a field for each part: takes those out of `changes`, and returns the key's whole value.
+
+        `parts` is by field. None if none of them was changed.
+        """
+        if changes.keys().isdisjoint(parts):
+            return None
+        value = {part: self.after_saving(name, changes) for name, part in parts.items()}
+        for name in parts:
+            changes.pop(name, None)
+        return value
+
 
 class SummaryForm(NodeForm):
     path = name_field()
@@ -58,10 +67,8 @@ class SummaryForm(NodeForm):
         return obj.name if name == "path" else super().read(obj, name)
 
     def clean_path(self) -> str:
-        try:
+        with as_field_error():
             return clean_name(self.cleaned_data["path"])
-        except Invalid as refusal:
-            raise ValidationError(refusal.message) from None
 
     def changes(self) -> dict[str, object]:
         changes = super().changes()
@@ -90,29 +97,3 @@ def setting_field(setting: Setting, help_text: str = "") -> forms.Field:
     if isinstance(column, models.IntegerField):
         return forms.IntegerField(label=label, help_text=help_text, required=False)
     return forms.CharField(label=label, help_text=help_text, required=False)
-
-
-@cache
-def _zones() -> list[str]:
-    return ["UTC", *sorted(zone for zone in available_timezones() if "/" in zone)]
-
-
-class ZoneSelect(forms.Select):
-    """Django's own template renders a further template for each of the 600 options."""
-
-    template_name = "jobs/zones.html"
-    empty = ""  # the text for no zone, if that can be chosen
-
-    def get_context(self, name: str, value: object, attrs: dict[str, object] | None) -> dict[str, object]:
-        return {**super().get_context(name, value, attrs), "zone": value or "", "zones": _zones(), "empty": self.empty}
-
-
-def zone_field(help_text: str = "", *, empty: str = "") -> forms.CharField:
-    widget = ZoneSelect({"data-picker": True})
-    widget.empty = empty
-    return forms.CharField(label="Time Zone", required=False, help_text=help_text, widget=widget)
-
-
-def time_of_day_field(label: str, help_text: str = "") -> forms.CharField:
-    """The use case parses it."""
-    return forms.CharField(label=label, required=False, help_text=help_text, widget=forms.TextInput({"type": "time"}))

@@ -89,7 +89,8 @@ class Inheritance:
             format_html("<b>{}={}</b>, from {}", name, Truncator(value).chars(MAX_SHOWN), link(origin))
             for name, value, origin in seen
         ]
-        shown += ["some that you may not see"] if len(seen) < len(pairs) else []
+        if len(seen) < len(pairs):
+            shown.append("some that you may not see")
         inherited = format_html_join("; ", "{}", zip(shown))
         return format_html("{} Unless it names them, it also has: {}.", hint, inherited) if shown else str(hint)
 

@@ -82,14 +82,14 @@ def _overview(detail: Detail[Job]) -> dict[str, object]:
     effective = resolve([job.pk], brief=True).get(job.pk)
     inquired = Job.objects.restrict(detail.actor, Right.INQUIRE).filter(pk=job.pk)
     dating = [warning for _, warning in misdated(inquired, timezone.now())]
+    warnings = [missing_value_warning(effective), approvers_warning(job), *dating] if effective else []
     return {
         "overview": overview,
         "target": target,
         "follows_others": _follows_others(job),
         "sees_runs": detail.actor.has("monitor_jobs"),
         "missing_type": MissingTypes(detail.actor).of_jobs([job]).get(job.pk),
-        "warnings": effective
-        and list(filter(None, [missing_value_warning(effective), approvers_warning(job), *dating])),
+        "warnings": [warning for warning in warnings if warning],
         "denied_sender": effective and denied_sender(effective),
     }
 

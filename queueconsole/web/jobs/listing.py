@@ -18,6 +18,7 @@ from queueconsole.web.frame.lists import SEES_STATE, Column, Listing, search_tex
 from queueconsole.web.jobs.kinds import FOLDERS, JOBS, chosen_folder
 from queueconsole.web.jobs.overview import overviews
 from queueconsole.web.jobs.tree import Tree, crumbs_to, parent_path
+from queueconsole.web.refreshing import is_refresh
 
 _SOONEST = Schedule.objects.filter(job=OuterRef("pk"), next_at__isnull=False).order_by("next_at").values("next_at")
 COLUMNS = [
@@ -75,5 +76,5 @@ def job_list(request: HttpRequest) -> HttpResponse:
         "add_url": JOBS.may_add(actor) and reverse("job_add", query=here),
         "add_folder_url": FOLDERS.may_add(actor) and reverse("folder_add", query=here),
     }
-    refreshing = "X-Refresh" in request.headers  # a page whose refresh answers 404 would reload itself without end
-    return render(request, "jobs/list.html", context, status=404 if missing and not refreshing else 200)
+    status = 404 if missing and not is_refresh(request) else 200  # on a refresh's 404, the page would reload for ever
+    return render(request, "jobs/list.html", context, status=status)

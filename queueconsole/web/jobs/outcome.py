@@ -1,13 +1,11 @@
 """The fields that judge a run, on the Settings tab of a job or folder."""
 
 from django import forms
-from django.core.exceptions import ValidationError
 
-from core.errors import Invalid
 from jobs.catalog.results import parse_exit_code
 from jobs.effective.lineage import states
 from jobs.models.job_types import OUTCOME_SETTINGS
-from queueconsole.web.frame.fields import AS_CODE, DurationField, ListTextField, TextField
+from queueconsole.web.frame.fields import AS_CODE, DurationField, ListTextField, TextField, as_field_error
 from queueconsole.web.jobs.forms import NodeForm
 from queueconsole.web.jobs.inherited import Inheritance
 
@@ -30,10 +28,8 @@ class CodesField(forms.Field):
         return show_codes(value) if isinstance(value, list) else value
 
     def to_python(self, value: object) -> list[int] | None:
-        try:
+        with as_field_error():
             return [parse_exit_code(word) for word in ListTextField.split(str(self.prepare_value(value) or ""))] or None
-        except Invalid as refusal:
-            raise ValidationError(refusal.message) from None
 
 
 class LinesField(TextField):
@@ -45,7 +41,7 @@ class LinesField(TextField):
         self.empty_list = empty_list
 
     def prepare_value(self, value: object) -> object:
-        return "\n".join(value) or self.empty_list if isinstance(value, list) else value
+        return ("\n".join(value) or self.empty_list) if isinstance(value, list) else value
 
     def clean(self, value: object) -> list[str] | None:
         text = super().clean(self.prepare_value(value))

@@ -48,8 +48,9 @@ def to_cron(typed: Mapping[str, Any]) -> str:
         raise Invalid("Give a time of day, such as 17:00.", "time")
     if repeat == "weekly" and not typed["weekdays"]:
         raise Invalid("Choose at least one day.", "weekdays")
-    day = typed["day"] or "1" if repeat == "monthly" else "*"
-    return f"{int(time[2])} {int(time[1])} {day} * {_ranges(typed['weekdays']) if repeat == 'weekly' else '*'}"
+    day = (typed["day"] or "1") if repeat == "monthly" else "*"
+    weekdays = _ranges(typed["weekdays"]) if repeat == "weekly" else "*"
+    return f"{int(time[2])} {int(time[1])} {day} * {weekdays}"
 
 
 def from_cron(expression: str, working_day: int | None = None) -> Mapping[str, object]:

@@ -64,12 +64,12 @@ class Recent:
         return mark_safe(f'<svg class="bars" role="img" {size}><title>{words}</title>{"".join(bars)}</svg>')
 
 
-def recent_results(actor: Actor, job_ids: Iterable[int], count: int = BARS) -> dict[int, Recent]:
+def recent_results(actor: Actor, job_ids: Iterable[int]) -> dict[int, Recent]:
     """Of each job's newest runs, those that the actor may see. A job with none is left out."""
     run_ids = defaultdict(list)
-    for job, run in newest(job_ids, SHOWN, count, "id"):
+    for job, run in newest(job_ids, SHOWN, BARS, "id"):
         run_ids[job].append(run)
-    wanted = [run for runs in run_ids.values() for run in sorted(runs)[-count:]]
+    wanted = [run for runs in run_ids.values() for run in sorted(runs)[-BARS:]]
     found: defaultdict[int, Recent] = defaultdict(Recent)
     for job, *run in sorted(visible_runs(actor).filter(pk__in=wanted).values_list("job", *Result._fields)):
         if run[1] in SHOWN:  # it may have gone back to Added since

@@ -12,11 +12,10 @@ from core.errors import Invalid
 from core.rights import holds
 from jobs.models import Calendar
 from jobs.scheduling.cleaning import CleanSchedule, clean_schedule
-from queueconsole.web.frame.fields import AS_CODE
+from queueconsole.web.frame.fields import AS_CODE, zone_field
 from queueconsole.web.frame.forms import PageForm
 from queueconsole.web.frame.pickers import UNSEEN, Picker
 from queueconsole.web.jobs import repeats
-from queueconsole.web.jobs.forms import zone_field
 
 MOVES = {"skip": "Skip it", "next": "Run on the next working day", "previous": "Run on the previous working day"}
 MISSED = {"latest": "Run the latest", "all": "Run all (at most 100)", "none": "Run none"}

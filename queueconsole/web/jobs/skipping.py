@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
 from core.actor import Actor
-from core.errors import Conflict, Invalid
+from core.errors import Conflict
 from core.models import Right
 from core.rights import find_by_id, require
 from jobs.catalog.skipping import coming_times, skip, unskip
@@ -17,7 +17,7 @@ from jobs.models import Job
 from jobs.runs.actions import MAX_NOTE
 from jobs.scheduling.planned_skips import PlannedSkips, next_run_times
 from queueconsole.web.frame.dialogs import dialog, done
-from queueconsole.web.frame.fields import TextField
+from queueconsole.web.frame.fields import TextField, date_in_address
 from queueconsole.web.frame.forms import PageForm
 from queueconsole.web.templatetags.frame import TIME_FORMAT
 
@@ -50,11 +50,8 @@ def _find(request: HttpRequest, pk: int) -> tuple[Actor, Job, date]:
     job = find_by_id(actor, Job, pk)
     require(actor, Right.MANAGE, job)
     require(actor, Right.INQUIRE, job)  # the dialog lists its times
-    if given := request.GET.get("date"):
-        try:
-            return actor, job, date.fromisoformat(given)
-        except ValueError:
-            raise Invalid("Give a date such as 2027-01-18.") from None
+    if day := date_in_address(request):
+        return actor, job, day
     if not (next_at := next_run_times([pk], timezone.now()).get(pk)):
         raise Conflict(f"{job} has no time to come.")
     return actor, job, Timetables()[pk].days.date_of(next_at)

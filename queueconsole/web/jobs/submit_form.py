@@ -16,7 +16,7 @@ from jobs.runs.backfilling import MAX_PARALLEL
 from jobs.runs.parameter_checks import description_for
 from jobs.submission import Submission
 from queueconsole.web.date_use import jobs_need_dates
-from queueconsole.web.frame.fields import DayField, DurationField, MomentField
+from queueconsole.web.frame.fields import DayField, DurationField, MomentField, date_in_address
 from queueconsole.web.frame.forms import PageForm, field_of
 from queueconsole.web.frame.pickers import Picker
 from queueconsole.web.jobs.inherited import Inheritance
@@ -71,10 +71,7 @@ class SubmitForm(PageForm):
         field_of(self, "variables", PairsField).fixed_names = self.defaults
         if self.job and not self.defaults:
             self.fields["variables"].help_text = "They reach the process as QC_VAR_NAME."
-        try:
-            self.initial["business_date"] = self.fields["business_date"].clean(request.GET.get("date"))
-        except forms.ValidationError as error:
-            raise Invalid(error.messages[0]) from None
+        self.initial["business_date"] = date_in_address(request)
         if len(jobs) > 1:  # a backfill is of one job
             del self.fields["to"], self.fields["parallel"]
         self._inputs = parameter_fields(self.job) if self.job else {}
@@ -124,7 +121,9 @@ class SubmitForm(PageForm):
             for name, field in self._inputs.items()
             if field.is_changed(texts[name])
         }
-        for name, field in self._inputs.items() if given else ():
+        if not given:
+            return {}
+        for name, field in self._inputs.items():
             try:
                 clean_value(field.parameter, texts[name])
             except Invalid as refusal:

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from django import forms
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
-from django.utils.html import escape
 
 from core.actor import Actor
 from core.editing import reread
@@ -75,7 +74,9 @@ class RestoreForm(PageForm):
     def offer(self, *restorations: Restoration) -> None:
         """The box shows only if there is something to go on without."""
         if gone := ", ".join(filter(None, (restoration.deleted_since() for restoration in restorations))):
-            self.fields[WITHOUT_DELETED].help_text = escape(
+            self.fields[
+                WITHOUT_DELETED
+            ].help_text = (
                 f"It names {gone}. That is left out of a list, and any other key that names it is not restored."
             )
         else:

@@ -8,7 +8,6 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from core.actor import Actor
-from core.errors import Invalid
 from core.snapshot import read_snapshot
 from jobs.day.details import Details
 from jobs.day.overview import FILTERS, LATE, Day
@@ -16,6 +15,7 @@ from jobs.day.tallies import DONE, DUE, FAILED
 from jobs.models import Job
 from jobs.runs.access import visible_runs
 from queueconsole.web.frame.fields import DayField
+from queueconsole.web.frame.forms import FilterForm
 from queueconsole.web.frame.lists import Column, Table
 from queueconsole.web.monitor.job_queue import monitor_frame
 
@@ -31,7 +31,7 @@ COLUMNS = [
 ]
 
 
-class DayForm(forms.Form):
+class DayForm(FilterForm):
     date = DayField(label="Date")
     folder = forms.CharField(label="Folder", required=False, max_length=2000)
     state = forms.ChoiceField(label="State", choices=[(name, name) for name in FILTERS], required=False)
@@ -44,11 +44,9 @@ def _folders_above(path: str) -> list[tuple[str, str]]:
 
 
 def day_page(request: HttpRequest) -> HttpResponse:
-    actor, form = Actor.for_request(request), DayForm(request.GET)
+    actor = Actor.for_request(request)
     actor.require("monitor")
-    for name, errors in form.errors.items():
-        raise Invalid(f"“{form[name].label}” cannot be used. {errors[0]}")
-    given, listing = form.cleaned_data, Table[Job](request, COLUMNS, (), "state")
+    given, listing = DayForm(request).given(), Table[Job](request, COLUMNS, (), "state")
     with read_snapshot():
         day = Day(actor, given["date"], given["folder"], timezone.now())
         details, folders = Details(day), day.folders()

@@ -58,14 +58,18 @@ class Engine(NamedTuple):
 
     def value(self, column: str) -> Any:
         """What it sorts by. None goes last."""
-        if column in ("engine", "types"):
-            return (self.agent.key, self.number) if column == "engine" else self.types
+        if column == "engine":
+            return self.agent.key, self.number
+        if column == "types":
+            return self.types
         if not ((run := self.run) and run.started_at):
             return None
         if column == "duration":
             return (timezone.now() - run.started_at).total_seconds()
         texts = {"user": run.user_name, "name": run.job_path, "type": run.type}
-        return fold(texts[column]) if column in texts else run.priority if column == "priority" else run.started_at
+        if column in texts:
+            return fold(texts[column])
+        return run.priority if column == "priority" else run.started_at
 
 
 def _engines(actor: Actor) -> Iterator[Engine]:

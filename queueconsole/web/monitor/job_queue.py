@@ -10,6 +10,7 @@ from jobs.models import UNFINISHED, Batch, Run
 from queueconsole.web.monitor.listing import Part, RunListing
 from queueconsole.web.monitor.scope import FINAL, Scope
 from queueconsole.web.monitor.sharing import shared_rendering
+from queueconsole.web.refreshing import is_refresh
 
 MAX_FAILURES_COUNTED, MAX_FINISHED_COUNTED = 1000, 15_000
 AUTO_REFRESH = [("live", "Live"), ("5", "5 s"), ("15", "15 s"), ("60", "1 min"), ("300", "5 min"), ("off", "Off")]
@@ -19,7 +20,7 @@ AUTO_REFRESH = [("live", "Live"), ("5", "5 s"), ("15", "15 s"), ("60", "1 min"),
 def job_queue(request: HttpRequest) -> HttpResponse:
     actor = Actor.for_request(request)
     actor.require("monitor")
-    if not actor.has("monitor_jobs") and "X-Refresh" not in request.headers:
+    if not actor.has("monitor_jobs") and not is_refresh(request):
         return redirect("engines")
     scope = Scope(request, "monitor")
     listing = RunListing(scope)
@@ -41,7 +42,7 @@ def monitor_frame(request: HttpRequest, visible: QuerySet[Run]) -> dict[str, obj
         "failures": failures,
         "failures_label": f"Over {MAX_FAILURES_COUNTED:,}" if failures > MAX_FAILURES_COUNTED else f"{failures:,}",
         "auto_refresh": AUTO_REFRESH,
-        **({"csrf_token": ""} if "X-Refresh" in request.headers else {}),
+        **({"csrf_token": ""} if is_refresh(request) else {}),
     }
 
 

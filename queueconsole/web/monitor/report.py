@@ -11,7 +11,6 @@ from django.shortcuts import render
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
-from core.actor import Actor
 from core.errors import Invalid
 from core.models import Secured
 from core.names import fold
@@ -22,6 +21,7 @@ from jobs.reports.report import Report
 from jobs.reports.troubles import MENDED
 from queueconsole.report_tables import table_as_csv
 from queueconsole.web.frame.fields import MomentField, UntilField
+from queueconsole.web.frame.forms import FilterForm
 from queueconsole.web.frame.lists import Column, Table
 from queueconsole.web.frame.pickers import REPORTABLE, Picker
 from queueconsole.web.monitor.history import history_frame
@@ -111,25 +111,15 @@ SECTIONS = {
 }
 
 
-class ReportForm(forms.Form):
+class ReportForm(FilterForm):
     folder = Picker(Folder, right=REPORTABLE, label="Folder", empty="All folders")
     period = forms.ChoiceField(label="Period", choices=PERIODS, required=False)
     since = MomentField(label="From")
     until = UntilField(label="to")
     table = forms.ChoiceField(label="Table", choices=[(name, name) for name in SECTIONS], required=False)
 
-    def __init__(self, request: HttpRequest) -> None:
-        super().__init__(request.GET)
-        self.actor = Actor.for_request(request)
-        folder = self.fields["folder"]
-        assert isinstance(folder, Picker)
-        folder.bind(self.actor)
-
     def read_report(self) -> Report:
-        for name, errors in self.errors.items():
-            label = "To" if name == "until" else self[name].label
-            raise Invalid(f"“{label}” cannot be used. {errors[0]}")
-        given, zone = self.cleaned_data, timezone.get_current_timezone()
+        given, zone = self.given(), timezone.get_current_timezone()
         named = None if given["since"] or given["until"] else given["period"]  # the form sends both
         return Report(
             self.actor, given["folder"], choose_period(named, given["since"], given["until"], timezone.now(), zone)

@@ -18,6 +18,7 @@ from jobs.queries.hints import in_statuses, seldom
 from jobs.queries.recent_runs import finished_since
 from jobs.runs.access import MAX_ID, listed_runs, visible_runs
 from queueconsole.web.frame.fields import DayField, MomentField, UntilField
+from queueconsole.web.frame.forms import FilterForm
 from queueconsole.web.frame.lists import search_text
 from queueconsole.web.frame.pickers import Picker
 from queues.models import Queue
@@ -27,21 +28,13 @@ RECENT = timedelta(hours=24)
 FINAL = [status for status in Status.values if status not in UNFINISHED]
 
 
-def cleaned_filters(filters: forms.Form) -> dict[str, object]:
-    if filters.errors:
-        name, errors = next(iter(filters.errors.items()))
-        label = "Finished to" if name == "until" else filters[name].label
-        raise Invalid(f"The filter “{label}” cannot be used. {errors[0]}")
-    return filters.cleaned_data
-
-
 def chosen_statuses(asked: Collection[str], offered: Sequence[str]) -> list[str]:
     if unknown := set(asked) - {"", *offered}:
         raise Invalid(f"This list has no status “{min(unknown)[:40]}”. It has {', '.join(offered)}.")
     return [status for status in offered if status in asked]
 
 
-class Filters(forms.Form):
+class Filters(FilterForm):
     business_date = DayField(label="Business Date")
     batch = forms.IntegerField(label="Batch", required=False, min_value=1, max_value=MAX_ID)
     queue = Picker(Queue, right=None, label="Queue", empty="Any queue")
@@ -51,11 +44,7 @@ class Filters(forms.Form):
     unacknowledged = forms.BooleanField(label="Not acknowledged", required=False)
     held = forms.BooleanField(label="Held", required=False)
 
-    def __init__(self, request: HttpRequest) -> None:
-        super().__init__(request.GET)
-        for field in self.fields.values():
-            if isinstance(field, Picker):
-                field.bind(Actor.for_request(request))
+    until_label = "Finished to"
 
 
 class Scope:
@@ -121,7 +110,7 @@ class Scope:
         return narrowed and self._listed(self._found & self.visible, self.offered).exists()
 
     def _filtered(self, runs: QuerySet[Run]) -> QuerySet[Run]:
-        given = cleaned_filters(self.filters)
+        given = self.filters.given()
         columns = {"queue": "queue", "job": "job", "since": "finished_at__gte", "until": "finished_at__lt"}
         runs = runs.filter(**{column: given[name] for name, column in columns.items() if given[name]})
         if narrow := {name: given[name] for name in ("business_date", "batch") if given[name]}:

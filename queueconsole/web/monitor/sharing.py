@@ -17,6 +17,7 @@ from core.queries import count_subquery
 from jobs.dispatch.dispatcher import dispatcher
 from jobs.models import Job, Run, Status
 from queueconsole.web.monitor.listing import acts_on_all
+from queueconsole.web.refreshing import is_refresh
 from queues.models import Queue, Resource
 
 View = Callable[[HttpRequest], HttpResponse]
@@ -52,7 +53,7 @@ def audience_of(actor: Actor) -> str | None:
 def shared_rendering(view: View) -> View:
     @wraps(view)
     def answer(request: HttpRequest) -> HttpResponse:
-        if not (audience := "X-Refresh" in request.headers and audience_of(Actor.for_request(request))):
+        if not (audience := is_refresh(request) and audience_of(Actor.for_request(request))):
             return view(request)
         ticked = request.headers.get("X-Ticked")
         key = (audience, request.get_full_path(), ticked, timezone.get_current_timezone_name())
