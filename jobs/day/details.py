@@ -12,7 +12,8 @@ from jobs.day.overview import Day, Line, Part
 from jobs.day.tallies import BLOCKED, UNFINISHED, WAITING
 from jobs.deadlines.governing import Due, deadline_times
 from jobs.forecast.causes import TOO_FAR
-from jobs.forecast.predictions import Prediction, Predictions
+from jobs.forecast.predictions import Predictions
+from jobs.forecast.reading import Prediction
 from jobs.forecast.wording import Worded, in_words
 from jobs.models import Job
 from jobs.monitoring.at_risk import jobs_marked

@@ -7,7 +7,9 @@ from typing import NamedTuple
 from jobs.batches.plans import read_plan
 from jobs.deadlines.governing import Due, deadline_times
 from jobs.forecast.critical import critical_path, stored_times
-from jobs.forecast.predictions import Prediction, Predictions
+from jobs.forecast.occurrence_runs import OccurrenceRuns
+from jobs.forecast.predictions import Predictions
+from jobs.forecast.reading import Prediction
 from jobs.models import STEP_FAILURES, Batch, BatchStatus, DateSource, StepState
 
 
@@ -97,7 +99,7 @@ class BatchTimes:
             timetable = self.predictions.timetables[job_id].timetable
             if timetable and (own := timetable.last(self.batch.due_at)):
                 scheduled.append(Due(job_id, own.date, own.at))
-        ended = self.predictions.ended(scheduled)
+        ended = OccurrenceRuns(self.predictions.timetables).ended(scheduled)
         return {due.job_id for due, end in ended.items() if end != self.steps[due.job_id].ended_at}
 
     def _slack(self, job_id: int, deadline: datetime) -> Slack:

@@ -1,6 +1,6 @@
 """Which coming deadlines are expected to be missed, and which step is to blame. Read it inside `read_snapshot`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import cached_property
 
@@ -9,9 +9,10 @@ from jobs.dates.timetables import Timetables
 from jobs.deadlines.coming import Coming
 from jobs.deadlines.governing import Due
 from jobs.forecast.forecast import Forecast, for_ends
-from jobs.forecast.predictions import Prediction
+from jobs.forecast.occurrences import OccurrencePredictions
+from jobs.forecast.reading import Prediction
 from jobs.forecast.setbacks import Finding, SetbackFinder
-from jobs.forecast.work import Cause, Group, Work, if_stored
+from jobs.forecast.work import Cause, Work, if_stored
 from jobs.models import STEP_FAILURES, Run, Status
 from jobs.monitoring.preview import Preview
 from jobs.queries.durations import recent_seconds, usual_seconds
@@ -36,18 +37,17 @@ class RiskFinder(SetbackFinder):
         set_back = {coming.key for coming, _ in super().findings()}
         self.unmet = [coming for coming in self.unmet if coming.key not in set_back]
         self._beyond = beyond
-        self._step_ends: dict[Group, Mapping[int, datetime]] = {}
+        self._predictions = OccurrencePredictions(self._make_forecast, now, timetables)
         self._paths_from: dict[int, dict[int, float]] = {}
 
-    @cached_property
-    def forecast(self) -> Forecast:
+    def _make_forecast(self) -> Forecast:
         furthest = max(deadline.deadline for deadline in self.unmet) - self.now
         horizon = min(for_ends.scope.horizon, 2 * furthest + self._beyond)
         return Forecast(Preview(self.now), for_ends.scope._replace(horizon=horizon))
 
     def findings(self) -> Iterator[tuple[Coming, Finding]]:
         """Only those that take a forecast to find."""
-        predictions = self.of_occurrences({due for deadline in self.unmet for due in deadline.candidates})
+        predictions = self._predictions.of_occurrences({due for deadline in self.unmet for due in deadline.candidates})
         unfinished = []
         for coming in self.unmet:
             found = [self._finding(due, predictions[due], coming.deadline) for due in coming.candidates]
@@ -66,12 +66,12 @@ class RiskFinder(SetbackFinder):
             return self._slow(due, end, deadline, is_known=prediction.expected_end is not None)
         if not (cause := prediction.cause):
             return None  # it is not needed
-        if not self._work_for(due) and (failure := self._in_failed_batch(due)):
+        if not self._predictions.work_for(due) and (failure := self._in_failed_batch(due)):
             return failure
         if cause.code in FINAL_CAUSES or (cause.code == "skipped" and due.due_at <= self.now):
             blamed_id = cause.job_id or due.job_id
             return Finding(due, blamed_id, cause.run_id or self._run_before(due, blamed_id), cause)
-        if cause.code == "too_far" and self._causes.horizon > deadline and self._work_for(due):
+        if cause.code == "too_far" and self._predictions.causes.horizon > deadline and self._predictions.work_for(due):
             return Finding(due, due.job_id, cause=cause)  # the simulation passed the deadline, and it had not ended
         return self._obstructed(due, due.job_id, cause, deadline)
 
@@ -79,7 +79,7 @@ class RiskFinder(SetbackFinder):
         spare = (deadline - end).total_seconds()
         if spare >= FURTHER_OVERRUN * self._worst_overrun:
             return None
-        blamed_id = self.to_blame(due)
+        blamed_id = self._predictions.to_blame(due)
         run_id = self._run_before(due, blamed_id)
         overrun = self._overruns.get(run_id, 0.0)
         if spare >= FURTHER_OVERRUN * overrun:
@@ -135,7 +135,7 @@ class RiskFinder(SetbackFinder):
 
     def _run_before(self, due: Due, job_id: int) -> int | None:
         """The job's run that the occurrence is, or waits for."""
-        last = self._work_for(due)
+        last = self._predictions.work_for(due)
         pending, seen = [last] if last else [], set[Work]()
         while pending:
             work = pending.pop()
@@ -147,9 +147,3 @@ class RiskFinder(SetbackFinder):
             seen |= earlier
             pending += earlier
         return None
-
-    def _ends_in(self, group: Group) -> Mapping[int, datetime]:
-        """Kept, since under a folder's deadline every step of a batch may be late."""
-        if group not in self._step_ends:
-            self._step_ends[group] = super()._ends_in(group)
-        return self._step_ends[group]

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 from core import sql
-from jobs.batches.history import Result
 from jobs.dates.timetable import INSTANT
 from jobs.dates.timetables import FOLLOWING_TRIGGERS, Timetables
 from jobs.deadlines.changed_days import runs_with_old_dates
@@ -15,7 +14,7 @@ from jobs.deadlines.coming import Coming
 from jobs.deadlines.governing import Due
 from jobs.deadlines.steps import StoredSteps
 from jobs.forecast.failed_batches import STEP_CAUSES
-from jobs.forecast.predictions import Predictions
+from jobs.forecast.occurrence_runs import OccurrenceRuns
 from jobs.forecast.work import Cause
 from jobs.models import STEP_TO_COME, UNFINISHED, BatchStatus, DateSource, Skip, Step
 from jobs.scheduling.planned_skips import PlannedSkips
@@ -33,12 +32,12 @@ class Finding(NamedTuple):
     overrun: str = ""  # how far the step to blame is past its longest recent time
 
 
-class SetbackFinder(Predictions):
+class SetbackFinder:
     """Use it inside `read_snapshot`."""
 
     def __init__(self, coming: list[Coming], now: datetime, timetables: Timetables) -> None:
-        super().__init__(now=now, timetables=timetables)
-        self._runs: dict[Due, list[Result]] = self._runs_for({due for each in coming for due in each.candidates})
+        self.now, self.timetables, self._stored = now, timetables, OccurrenceRuns(timetables)
+        self._runs = self._stored.of({due for deadline in coming for due in deadline.candidates})
         self._take_runs_with_old_dates(now)
         ended = {due for due, runs in self._runs.items() if any(run.succeeded for run in runs)}
         self.unmet = [deadline for deadline in coming if ended.isdisjoint(deadline.candidates)]
@@ -66,7 +65,7 @@ class SetbackFinder(Predictions):
                 yield coming, newest
 
     def newest_runs(self, occurrences: list[Due]) -> dict[Due, int]:
-        return {due: runs[0].id for due, runs in self._runs_for(occurrences).items() if runs}
+        return {due: runs[0].id for due, runs in self._stored.of(occurrences).items() if runs}
 
     @cached_property
     def _occurrences(self) -> list[Due]:

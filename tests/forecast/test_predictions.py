@@ -3,14 +3,18 @@
 from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 
 from jobs.catalog.queues import save_queue
 from jobs.dates.timetables import Timetables
 from jobs.deadlines.governing import Due, deadline_times
+from jobs.forecast.forecast import for_ends
+from jobs.forecast.occurrences import OccurrencePredictions
 from jobs.forecast.predictions import Predictions
 from jobs.forecast.starts import expected_starts
 from jobs.forecast.wording import HIDDEN, in_words
 from jobs.models import Batch, Job, Run, Verdict
+from jobs.monitoring.preview import Preview
 from jobs.runs.backfilling import backfill
 from jobs.runs.batch_actions import pass_over
 from tests.batches.shop import MINUTE, daily, december, previous, same
@@ -25,9 +29,14 @@ def due(shop, name, time):
     return Due(shop[name].pk, at(time).date(), at(time))
 
 
+def occurrence_predictions():
+    now = timezone.now()
+    return OccurrencePredictions(lambda: for_ends.get(Preview(now)), now, Timetables())
+
+
 def predict(shop, name, time):
     occurrence = due(shop, name, time)
-    return Predictions().of_occurrences([occurrence])[occurrence]
+    return occurrence_predictions().of_occurrences([occurrence])[occurrence]
 
 
 def why(shop, prediction, actor=None):
@@ -49,7 +58,7 @@ def tonight(shop, **post):
 
 def assert_foretold(shop, until):
     """All runs up to then end when the forecast says now that they will."""
-    predictions, now = Predictions(), shop.world.now
+    predictions, now = occurrence_predictions(), shop.world.now
     assert predictions.forecast.now == now
     shop.until(until)
     runs = list(Run.objects.filter(finished_at__gt=now, started_at__isnull=False))
@@ -149,7 +158,7 @@ def test_a_failed_step_is_to_blame_before_and_after_its_batch_has_failed(shop):
     assert why(shop, of_batch(batch)) == "/Load A did not complete."
     shop.wait(60 * MINUTE)
     assert why(shop, predict(shop, "Post", "22 22:00")) == "/Load A did not complete."
-    assert Predictions().to_blame(due(shop, "Post", "22 22:00")) == shop["Load A"].pk
+    assert occurrence_predictions().to_blame(due(shop, "Post", "22 22:00")) == shop["Load A"].pk
 
 
 def test_a_stopped_queue_is_a_cause(shop):
@@ -186,17 +195,17 @@ def test_an_overdue_step_has_no_expected_end_but_an_earliest(shop):
     prediction = predict(shop, "Post", "22 22:00")
     assert why(shop, prediction) == "/Load A is taking far longer than usual."
     assert abs(prediction.earliest_end - at("22 22:45")) < timedelta(seconds=1)
-    assert Predictions().to_blame(due(shop, "Post", "22 22:00")) == shop["Load A"].pk
+    assert occurrence_predictions().to_blame(due(shop, "Post", "22 22:00")) == shop["Load A"].pk
 
 
 def test_the_blame_is_on_the_step_that_overran_or_else_the_longest_even_in_another_batch(shop):
     shop.diamond(schedules=daily("22:00"))
     shop.job("Close", schedules=daily("22:01"), after=[shop["Post"]])
     shop.until("24 12:00")
-    assert Predictions().to_blame(due(shop, "Close", "24 22:01")) == shop["Load B"].pk
+    assert occurrence_predictions().to_blame(due(shop, "Close", "24 22:01")) == shop["Load B"].pk
     shop.takes["Extract"] = 15 * MINUTE
     shop.until("24 22:20")
-    assert Predictions().to_blame(due(shop, "Close", "24 22:01")) == shop["Extract"].pk
+    assert occurrence_predictions().to_blame(due(shop, "Close", "24 22:01")) == shop["Extract"].pk
 
 
 def test_an_occurrence_may_be_done_to_come_or_too_far_ahead(shop):

@@ -11,7 +11,8 @@ from django.shortcuts import render
 from core import sql
 from core.actor import Actor
 from core.snapshot import read_snapshot
-from jobs.forecast.predictions import Prediction, Predictions
+from jobs.forecast.predictions import Predictions
+from jobs.forecast.reading import Prediction
 from jobs.forecast.wording import Worded, in_words
 from jobs.models import Batch, BatchStatus, Job
 from jobs.monitoring.at_risk import RiskMark, marks_of_batches
