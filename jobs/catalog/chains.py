@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NotRequired, TypedDict
 
+from django.db.models import QuerySet
+
 from core.actor import Actor
 from core.editing import Edit, Part
 from core.errors import Invalid
@@ -104,8 +106,14 @@ def check_links(actor: Actor, edit: Edit[Job]) -> None:
             lock.checks["cycles"] = partial(refuse_cycles, actor, "after" if added_after else "triggers")
 
 
+def keep_out_of_batches(copies: QuerySet[Job]) -> None:
+    """Until it is released, a copy that is after any job but these is submitted by none, and is no batch's step."""
+    outside = After.objects.filter(job__in=copies, day="").exclude(upstream__in=copies)
+    Job.objects.filter(pk__in=outside.values("job")).update(links_off=True)
+
+
 def refuse_cycles(actor: Actor, field: str) -> None:
-    if not (cycle := JobGraph.read().find_cycle()):
+    if not (cycle := JobGraph.read(all_links=True).find_cycle()):
         return
     paths = dict(Job.objects.restrict(actor).filter(pk__in=cycle[:MAX_NAMED]).values_list("pk", "path"))
     chain = " → ".join(paths.get(pk, "another job") for pk in cycle[:MAX_NAMED])

@@ -17,7 +17,8 @@ from django.utils import timezone
 
 from core import audit, sql
 from core.actor import SCHEDULER, Actor
-from core.lock import dispatch_lock, once_stored
+from core.drafts.transaction import once_stored
+from core.lock import dispatch_lock
 from core.models import Right
 from jobs.batches import made_up
 from jobs.batches.history import COUNTING, dates_from

@@ -16,6 +16,7 @@ from core.names import clean_path, path_key
 from core.removing import remove
 from core.rights import holds, lookup, require
 from jobs.catalog import execution, nodes
+from jobs.catalog.day_changes import note_days_before
 from jobs.catalog.deleted_folders import keep_deleted_folder
 from jobs.catalog.effects import check_effects, with_references
 from jobs.catalog.holds import pass_holds_down, require_leaving, set_folder_held
@@ -124,6 +125,8 @@ def save_folder(
     if not edit.new and (moved or edit.touches(*PASSED_DOWN)):
         affected = with_references(jobs_below(edit.obj).values_list("pk", flat=True)).difference(going)
     before = resolve(affected, brief=True)
+    if not edit.new and (moved or edit.touches("business_day")):
+        note_days_before(actor, jobs_below(edit.obj))
     if parent and moved:
         if not edit.new:
             require_leaving(actor, edit.obj.parent_id, parent)

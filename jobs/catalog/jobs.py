@@ -15,6 +15,7 @@ from core.removing import remove
 from core.rights import lookup, require
 from jobs.batches import conditions
 from jobs.catalog import approval_rules, chains, execution, nodes, parameters
+from jobs.catalog.day_changes import note_days_before
 from jobs.catalog.deleted import keep_deleted
 from jobs.catalog.effects import check_effects, with_references
 from jobs.catalog.files import FILE_KEYS, check_files
@@ -132,6 +133,8 @@ def save_job(
     before = resolve(affected)
     if folder and moved and edit.obj.folder_held:
         require_leaving(actor, edit.obj.folder_id, folder)
+    if not edit.new and (moved or edit.touches("business_day") or _changes_zone(edit)):
+        note_days_before(actor, Job.objects.filter(pk=edit.obj.pk))
     folders_trusted = True
     if folder:
         edit.obj.folder = folder
@@ -195,6 +198,11 @@ def _check_uses(actor: Actor, edit: Edit[Job]) -> None:
             require(actor, Right.SUBMIT, schedule["calendar"], "schedules")
 
 
+def _changes_zone(edit: Edit[Job]) -> bool:
+    before, after = edit.change_of(SCHEDULES) or ([], [])
+    return {row["time_zone"] for row in before or ()} != {row["time_zone"] for row in after}
+
+
 def _ranks_anew(edit: Edit[Job]) -> bool:
     return edit.new or edit.touches("priority", "reference", "queue", "override_queue", "associations")
 
@@ -229,6 +237,9 @@ def set_job_held(actor: Actor, job: Job, held: bool) -> Job:
     require(actor, Right.MANAGE, job)
     job = reread(job)
     note_action(actor, "hold" if held else "release", job, held=held)
+    if job.links_off and not held:
+        Job.objects.filter(pk=job.pk).update(links_off=None)
+        job.links_off = None
     once_stored(update_waiting_runs, job.pk)
     return job
 
@@ -244,7 +255,8 @@ def copy_job(actor: Actor, job: Job, path: str) -> Job:
     values |= {"path": path, "held": any(values[name] for name in SELF_STARTING)}
     copy = save_job(actor, None, values)
     copy.after_rows.filter(upstream=job, day=After.Day.PREVIOUS).update(upstream=copy)  # its own days stay in order
-    return copy
+    chains.keep_out_of_batches(Job.objects.filter(pk=copy.pk))
+    return reread(copy)
 
 
 @writing()

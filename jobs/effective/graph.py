@@ -37,14 +37,17 @@ class JobGraph:
                 self._conditions[edge.downstream].append(edge)
 
     @classmethod
-    def read(cls) -> Self:
+    def read(cls, *, all_links: bool = False) -> Self:
+        """`all_links` adds those of copies that have yet to be released."""
         edges = [Edge(*row) for row in Trigger.objects.values_list("job", "target", "when")]
         scheduled = Exists(Schedule.objects.filter(job=OuterRef("job")))
         entries = After.objects.order_by("upstream").values_list(
-            "upstream", "job", "day", "job__after_window", scheduled
+            "upstream", "job", "day", "job__after_window", "job__links_off", scheduled
         )
-        for upstream, job, day, window, has_schedule in entries:
-            edges.append(Edge(upstream, job, CONDITION if day or has_schedule else LINK, day, window))
+        for upstream, job, day, window, links_off, has_schedule in entries:
+            kind = CONDITION if day or has_schedule else LINK
+            if kind == CONDITION or all_links or not links_off:
+                edges.append(Edge(upstream, job, kind, day, window))
         return cls(edges)
 
     def conditions_of(self, job_id: int) -> list[Edge]:

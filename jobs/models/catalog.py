@@ -128,6 +128,8 @@ class Job(Node, JobCode):
         "self", through="After", through_fields=("job", "upstream"), symmetrical=False, related_name="followers"
     )
     after_window = seconds_field()
+    # On a copy that has yet to be released. Its links do not count, or it would hold up the batches of the originals.
+    links_off = models.BooleanField(null=True, editable=False)
 
     # Each is a `jobs.models.files.FileRule`. A reference job has its target's `wait_for`, and no `on_file`.
     wait_for = models.JSONField(null=True, blank=True)

@@ -70,7 +70,10 @@ class FolderCalls(NodeCalls[Folder]):
     @action(["post"], detail=True)
     @Call(body=JobCopyShape(), status=201)
     def copy(self, request: Request, id: str) -> Response:
-        """A new folder with copies of all that it holds. Links inside it point at the copies, which arrive held."""
+        """A new folder with copies of all that it holds. Links inside it point at the copies, which arrive held.
+
+        Triggers of jobs outside it are left out, and named in `warnings`.
+        """
         return self.answer(copy_folder(self.actor, self.find(), self.body["path"]), 201)
 
 

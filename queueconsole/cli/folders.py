@@ -47,10 +47,8 @@ def copy(path: str, new_path: str) -> None:
     made = client.call("POST", f"folders/{found['id']}/copy/", {"path": new_path})
     print_line(f"Copied {found['path']} to {made['path']}. Its jobs are held, until you run:")
     print_line(f"  queueconsole job release --below {shlex.quote(made['path'])}")
-    note(
-        "Links to jobs outside the folder stay. While held, a copy that runs after one of those keeps its batches "
-        "Running. Once released, a copy that triggers one makes it run a second time."
-    )
+    for warning in made.get("warnings", ()):
+        note(warning)
 
 
 @folder.command("bring-back")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import cast
 
 from django.db.models import Model, QuerySet
 
@@ -12,6 +13,7 @@ from core.errors import Conflict, Forbidden, Invalid, Refusal
 from core.models import Right
 from core.names import clean_path, path_key
 from core.rights import require
+from jobs.catalog.chains import keep_out_of_batches
 from jobs.catalog.effects import check_effects, with_references
 from jobs.catalog.folders import jobs_below, save_folder
 from jobs.effective.local_rule import may_use_local
@@ -44,12 +46,17 @@ class _CopiedNames(Names):
 
 
 def copy_folder(actor: Actor, folder: Folder, path: str) -> Folder:
-    """All or nothing. Each copy is checked like any new job or folder, and has the ACL of one. The jobs are held."""
+    """All or nothing. Each copy is checked like any new job or folder, and has the ACL of one. The jobs are held.
+
+    Triggers of jobs outside the folder are left out, or a copy made for a test would start the real ones.
+    """
     size = folder.descent.count() + jobs_below(folder).count()
-    return reread(change_definitions(actor, size, lambda: _copy(actor, folder, path)))
+    copy, left_out = change_definitions(actor, size, lambda: _copy(actor, folder, path))
+    actor.warnings += left_out
+    return reread(copy)
 
 
-def _copy(actor: Actor, folder: Folder, path: str) -> Folder:
+def _copy(actor: Actor, folder: Folder, path: str) -> tuple[Folder, list[tuple[str, str]]]:
     require(actor, Right.INQUIRE, folder)
     folder = reread(folder)
     folders, jobs = Folder.objects.filter(ancestry__ancestor=folder), jobs_below(folder)
@@ -59,7 +66,8 @@ def _copy(actor: Actor, folder: Folder, path: str) -> Folder:
     def moved(old: str) -> str:
         return copy.path + old[len(folder.path) :]
 
-    names = _CopiedNames(actor, {pk: moved(old) for pk, old in jobs.values_list("pk", "path")})
+    paths = {pk: moved(old) for pk, old in jobs.values_list("pk", "path")}
+    names = _CopiedNames(actor, paths)
     sections = {
         FOLDERS.section: list(_entries(names, FOLDERS, folders)),
         JOBS.section: list(_entries(names, JOBS, jobs)),
@@ -69,6 +77,7 @@ def _copy(actor: Actor, folder: Folder, path: str) -> Folder:
         entry["path"] = moved(str(entry["path"]))
     for entry in sections[JOBS.section]:
         entry["held"] = True
+    left_out = _drop_outside_triggers(sections[JOBS.section], set(paths.values()))
     try:
         apply_as_part(actor, sections)
     except Refusal as refusal:
@@ -81,8 +90,23 @@ def _copy(actor: Actor, folder: Folder, path: str) -> Folder:
         for keys in sql.chunked(untrusted):
             rows.model.objects.filter(key__in=keys, trusted=True).update(trusted=False)
     _check_local_rule(actor, copy)
+    keep_out_of_batches(jobs_below(copy))
     audit.record(actor, "copy", copy, after={"from": folder.path, "jobs": len(originals[JOBS.section])})
-    return copy
+    return copy, left_out
+
+
+def _drop_outside_triggers(entries: list[Record], copies: set[str]) -> list[tuple[str, str]]:
+    """Returns the path of each copy that loses one, and a warning."""
+    warnings = []
+    for entry in entries:
+        triggers = cast(list[dict[str, str]], entry.get("triggers", []))
+        if outside := [trigger for trigger in triggers if trigger["run"] not in copies]:
+            entry["triggers"] = [trigger for trigger in triggers if trigger["run"] in copies]
+            warnings += [
+                (str(entry["path"]), f"Its {one['when']} trigger of {one['run']}, outside the folder, was left out.")
+                for one in outside
+            ]
+    return warnings
 
 
 def _check(actor: Actor, folder: Folder, path: str, folders: QuerySet[Folder], jobs: QuerySet[Job]) -> None:

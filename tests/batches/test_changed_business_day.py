@@ -1,11 +1,10 @@
-"""Where a change of `business_day` is let repeat or lose a date, runs count for the dates that they would get now."""
+"""Where a change of `business_day` is let repeat a date, runs count for the dates that they would get now."""
 
 import pytest
 
 from jobs.catalog.folders import save_folder
 from jobs.catalog.skipping import unskip
-from jobs.models import Folder, PlannedSkip, Run
-from jobs.runs.actions import delete_runs
+from jobs.models import Folder, PlannedSkip
 from tests.batches.shop import daily, previous, same
 
 
@@ -13,7 +12,6 @@ def start_days_at(shop, starts):
     save_folder(shop.admin, Folder.objects.get(path="/Bank"), {"business_day": {"starts": starts}})
     for planned in PlannedSkip.objects.all():
         unskip(shop.admin, planned.job, day=planned.business_date)
-    delete_runs(shop.admin, Run.objects.exclude(not_before=None))
 
 
 @pytest.mark.parametrize("awaited", ["Bank/Sales", "Elsewhere/Load"])
@@ -44,12 +42,10 @@ def test_nor_does_its_rerun(shop, awaited):
     assert shop.last("Bank/Close", 23).inputs == [shop.runs(awaited)[-1].pk]
 
 
-@pytest.mark.parametrize(("before", "after"), [("", "07:00"), ("07:00", "")])
-def test_the_previous_day_is_still_last_night(shop, before, after):
+def test_the_previous_day_is_still_last_night(shop):
     sales = shop.job("Bank/Sales", schedules=daily("02:00"))
-    start_days_at(shop, before)
     shop.until("23 12:00")
-    start_days_at(shop, after)
+    start_days_at(shop, "07:00")
     shop.job("Bank/Compare", schedules=daily("03:00"), after=[previous(sales)])
     shop.until("25 12:00")
     assert [run.inputs for run in shop.started("Bank/Compare")] == [[run.pk] for run in shop.runs("Bank/Sales")[1:3]]

@@ -22,6 +22,7 @@ NOT_EXECUTED = {
     *("id", "key", "path", "folder", "description", "version", "changed_at", "changed_by", "held", "folder_held"),
     *("queue", "agent", "override_queue", "trusted", "sender_id"),  # where it runs, which has checks of its own
     *("priority", "overlap", "wait_timeout", "job_timeout", "after_window", "slow_after", "silent_after"),
+    "links_off",
     *("retry_count", "retry_delay", "retry_backoff"),
     *("variables", "set_variables", "parameters"),  # whoever submits may choose these anyway
     "inherit_execute_as",  # its no-gain tests are in tests/folders/test_declining.py

@@ -19,7 +19,7 @@ def below(api, prefix):
     return [entry for entry in export["folders"] + export["jobs"] if f"{entry['path']}/".startswith(f"{prefix}/")]
 
 
-def test_links_inside_point_at_the_copies_and_links_outside_stay(api, world, both_ways):
+def test_links_inside_point_at_the_copies_and_triggers_of_outside_jobs_are_left_out(api, world, both_ways):
     api.apply(
         folders=[{"path": "/A", "variables": {"v": "1"}, "retries": {"count": 2}}, {"path": "/A/Empty"}],
         jobs=[
@@ -31,7 +31,10 @@ def test_links_inside_point_at_the_copies_and_links_outside_stay(api, world, bot
         ],
     )
     before = below(api, "/A")
-    assert copy(api, Folder.objects.get(path="/A"), "/New/B")["path"] == "/New/B"
+    made = copy(api, Folder.objects.get(path="/A"), "/New/B")
+    assert made["path"] == "/New/B"
+    assert made["warnings"] == ["/New/B/One: Its success trigger of /AB, outside the folder, was left out."]
+    assert list(Job.objects.filter(links_off=True).values_list("path", flat=True)) == ["/New/B/Sub/Two"]
     assert below(api, "/A") == before
     assert below(api, "/New/B") == [
         {"path": "/New/B", "variables": {"v": "1"}, "retries": {"count": 2}},
@@ -42,13 +45,13 @@ def test_links_inside_point_at_the_copies_and_links_outside_stay(api, world, bot
             "path": "/New/B/One",
             "held": True,
             "source": "echo /A/One",
-            "triggers": [{"when": "success", "run": "/New/B/Sub/Two"}, {"when": "success", "run": "/AB"}],
+            "triggers": [{"when": "success", "run": "/New/B/Sub/Two"}],
         },
         {"path": "/New/B/Sub/Two", "held": True, "after": ["/Out", {"job": "/New/B/Sub/Two", "day": "previous"}]},
     ]
     assert api.job("/Out")["triggers"] == [{"when": "success", "run": "/A/One"}]
     [version] = api.get(f"jobs/{api.job('/New/B/One')['id']}/versions/")["results"]
-    assert len(version["definition"]["triggers"]) == 2
+    assert len(version["definition"]["triggers"]) == 1
 
 
 @pytest.mark.parametrize(("path", "words"), [("/a/In", "into itself"), ("/a", "already"), ("/Taken", "already")])
@@ -70,15 +73,15 @@ def team(world):
 
 
 @pytest.mark.parametrize("seen", [False, True])
-@pytest.mark.parametrize("uses", ["execute_as", "queue", "triggers"])
+@pytest.mark.parametrize("uses", ["execute_as", "queue", "reference"])
 def test_a_copy_gains_no_right_and_is_all_or_nothing(world, team, uses, seen):
     user, folder = team
     used = {
         "execute_as": save_credential(world.admin, None, {"name": "Obsidian"}),
         "queue": world.queue("Obsidian"),
-        "triggers": world.job("/Obsidian"),
+        "reference": world.job("/Obsidian"),
     }[uses]
-    world.job("/A/Last", **{uses: [{"run": used}] if uses == "triggers" else used})
+    world.job("/A/Last", **{uses: used})
     if seen:
         world.grant(user, used, "inquire")
     refusal = Caller(user).refused(403, "POST", f"folders/{folder.pk}/copy/", {"path": "/B"})["detail"]

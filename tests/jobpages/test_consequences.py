@@ -4,7 +4,6 @@ import pytest
 from django.urls import reverse
 
 from core.errors import Conflict
-from jobs.catalog.jobs import copy_job
 from jobs.runs.backfilling import backfill
 from jobs.runs.batch_actions import rerun_step, stop_batch
 from tests.batches.shop import daily, december, same
@@ -71,11 +70,11 @@ def test_a_date_that_never_began_leads_to_submit(shop, admin):
     assert admin.open("job_submit", ids=extract.pk, date="soon").status_code == 400
 
 
-def test_a_held_copy_holds_up_later_batches_as_copy_and_release_say(shop, admin):
+def test_release_says_which_runs_wait_for_a_held_step(shop, admin):
     shop.diamond()
-    assert "a step of every later batch" in words(admin.open("job_copy", ids=shop["Post"].pk))
-    assert "same links" not in words(admin.open("job_copy", ids=shop["Extract"].pk))
-    copy = copy_job(shop.admin, shop["Post"], "/Copy")
+    assert "Once released, it follows the same jobs" in words(admin.open("job_copy", ids=shop["Post"].pk))
+    assert "follows the same jobs" not in words(admin.open("job_copy", ids=shop["Extract"].pk))
+    copy = shop.job("Copy", after=[shop["Load A"], shop["Load B"]], held=True)
     for day in (1, 2):
         shop.submit("Extract", day)
     shop.wait(2 * HOUR)

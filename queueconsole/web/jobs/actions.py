@@ -20,7 +20,6 @@ from core.rights import holds, require, rights_on
 from jobs.catalog.jobs import copy_job, set_job_held
 from jobs.effective.graph import JobGraph
 from jobs.models import Folder, Job, Status
-from jobs.monitoring.upcoming import first_jobs
 from jobs.runs.access import visible_runs
 from queueconsole.definitions.large_edits import make_edit
 from queueconsole.web.frame.dialogs import MAX_NAMED, counted, dialog, done, for_each
@@ -44,19 +43,10 @@ def copy(request: HttpRequest) -> HttpResponse:
         return done(request, f"Copied {job} to {made}.{note}", go=JOBS.url(made))
 
     text = "The copy has the same definition, but not the ACL. It arrives held if it could start or alert by itself."
-    graph = JobGraph.read()
-    if first_jobs(graph, job.pk).by_links:
-        text += (
-            " It has the same links, so it becomes a step of every later batch that has those jobs. While it is held "
-            "it keeps each of them Running, and once released it runs for each of their dates."
-        )
-    elif graph.links_of(job.pk):
-        text += (
-            " It has the same links, so it is submitted whenever they are met, even while it is held. "
-            "Once released it runs for each of those dates."
-        )
-    if graph.links_of(job.pk):
-        text += " To avoid that, empty After on the copy's Triggers tab."
+    if JobGraph.read(all_links=True).links_of(job.pk):
+        text += " Once released, it follows the same jobs, and runs beside this one for each date."
+    if job.triggers.exists():
+        text += " It has the same triggers, so its runs start the same jobs."
     return dialog(request, f"Copy {job}", "Copy", act, form=form, text=text, uses_saved=True)
 
 

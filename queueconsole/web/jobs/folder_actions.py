@@ -48,8 +48,7 @@ def copy(request: HttpRequest) -> HttpResponse:
 
     text = (
         "Every job and folder in it is copied, without its ACL, and the jobs arrive held. Triggers, After and "
-        "references between them point at the copies. Those to jobs outside stay. A copy that runs after an outside "
-        "job is submitted along with the original, and keeps that batch Running while it is held. Once released, a "
-        "copy that triggers an outside job makes it run a second time. Remove such links on the copies' Triggers tabs."
+        "references between them point at the copies. Triggers of jobs outside the folder are left out. A copy "
+        "that is after an outside job follows it once you release the copy."
     )
     return dialog(request, f"Copy {folder}", "Copy", act, form=form, text=text, uses_saved=True)
