@@ -25,6 +25,7 @@ from jobs.models.batches import (
     StoredPlan,
 )
 from jobs.models.catalog import After, Ancestry, Association, Folder, Job, JobSecret, Need, Overlap, Trigger
+from jobs.models.claims import Claim
 from jobs.models.conditions import Condition
 from jobs.models.files import FileWait, Sighting, TakenFile
 from jobs.models.history_chores import Detachment, Reattachment
@@ -61,6 +62,7 @@ __all__ = [
     "BatchStatus",
     "BusinessDay",
     "Calendar",
+    "Claim",
     "Condition",
     "DateSource",
     "Deadline",

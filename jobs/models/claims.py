@@ -1,0 +1,18 @@
+"""What an action on many runs stores while it goes on: see `jobs.runs.large_actions`."""
+
+from datetime import timedelta
+
+from django.db import models
+
+
+class Claim(models.Model):
+    """These runs keep their places in line, but do not start."""
+
+    LAPSES_AFTER = timedelta(seconds=20)  # without a renewal, as when its process has died
+
+    renewed_at = models.DateTimeField()
+    size = models.IntegerField()  # it only grows, so this tells a dispatcher when to read the ids again
+    run_ids = models.JSONField()
+
+    class Meta:
+        default_permissions = ()
