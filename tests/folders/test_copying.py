@@ -88,7 +88,7 @@ def test_a_copy_gains_no_right_and_is_all_or_nothing(world, team, uses, seen):
     assert ("Obsidian" in refusal, "/A/Last" in refusal) == (seen, seen)
     assert not Folder.objects.filter(path="/B").exists()
     world.grant(user, used, "submit")
-    if uses != "queue":  # which leads to Local
+    if uses == "execute_as":  # the others lead to Local
         copy(Caller(user), folder, "/B")
         assert [(ace.holder, ace.rights) for ace in acl_of(Folder.objects.get(path="/B"))] == [(user.user, set(Right))]
 
