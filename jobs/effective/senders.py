@@ -7,6 +7,8 @@ A superuser's choice records no sender.
 
 from collections.abc import Iterable
 
+from django.db.models import Q
+
 from agents.models import Agent
 from core.actor import Actor
 from core.editing import Edit
@@ -45,9 +47,10 @@ def denied_sender(job: Effective) -> str:
 
 def is_own_agent(actor: Actor, agent: Agent) -> bool:
     """Whoever can issue an agent's token, or once did, can run it on a machine of their own."""
-    if actor.is_superuser:
+    if actor.is_superuser or not actor.user:
         return False
-    issued = AuditEntry.objects.filter(kind="agent", object_id=agent.pk, action="issue token", actor=actor.name)
+    by_actor = Q(user_id=actor.user.pk) | Q(user_id=None, actor=actor.name)  # version 0.1.0 recorded only the name
+    issued = AuditEntry.objects.filter(by_actor, kind="agent", object_id=agent.pk, action="issue token")
     return holds(actor, Right.CONTROL, agent) or issued.exists()
 
 

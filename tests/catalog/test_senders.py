@@ -5,11 +5,12 @@ from importlib import import_module
 import pytest
 from django.apps import apps
 
+from core import audit
 from core.accounts import delete_user, save_user
-from core.acl import set_acl
+from core.acl import Ace, set_acl
 from core.credentials import save_credential
 from core.errors import Forbidden
-from core.models import Right
+from core.models import AuditEntry, Right
 from jobs.catalog.jobs import save_job
 from jobs.catalog.queues import save_queue
 from jobs.models import Job, Run
@@ -169,6 +170,16 @@ def test_an_agent_slipped_into_anothers_queue_does_not_get_a_later_credential(wo
     assert bank.outcome(world.submit(bank.pay)) == "denied"
     assert bank.outcome(world.submit(save_job(world.admin, bank.pay, {"override_queue_name": "Alone"}))) == "denied"
     assert bank.outcome(world.submit(save_job(world.admin, bank.pay, {"agent": bank.own.agent}))) == "handed"
+
+
+def test_an_agent_whose_token_someone_issued_is_still_theirs_under_a_new_name(world, bank):
+    AuditEntry.objects.bulk_create([audit.entry(bank.olga, "issue token", bank.own.agent)])
+    set_acl(world.admin, bank.own.agent, [Ace(bank.user.user, frozenset([Right.SUBMIT]))])
+    save_user(world.admin, bank.user.user, {"name": "olga.new"})
+    world.grant(bank.user, bank.prod_queue, "change")
+    save_queue(bank.olga, bank.prod_queue, {"agents": [bank.own.agent]})
+    bank.give_credential()
+    assert bank.outcome(world.submit(bank.pay)) == "denied"
 
 
 def test_putting_a_job_in_a_queue_trusts_the_agents_of_the_queues_owner(world, bank):
