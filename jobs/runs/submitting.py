@@ -119,9 +119,14 @@ def check_submissions(actor: Actor, submissions: Sequence[Submission]) -> tuple[
 
 
 def _first_of_each_key(submissions: list[Submission], earlier: dict[str | None, Run]) -> list[int]:
-    """The indexes of one submission for each key that is new, and of all that have no key."""
-    distinct = {given.idempotency_key or index: index for index, given in enumerate(submissions)}
-    return [index for index in distinct.values() if submissions[index].idempotency_key not in earlier]
+    """The indexes of the first submission with each key that is new, and of all that have no key."""
+    indexes, seen = [], set(earlier)
+    for index, given in enumerate(submissions):
+        if given.idempotency_key not in seen:
+            indexes.append(index)
+        if given.idempotency_key:
+            seen.add(given.idempotency_key)
+    return indexes
 
 
 def _check(actor: Actor, given: Submission, job: Effective | None, router: Router) -> Submission:

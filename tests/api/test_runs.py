@@ -58,6 +58,11 @@ def test_a_key_makes_one_run_however_often_it_is_sent(api, job):
     assert [run["id"] for run in api.post("runs/", [once, {"job": job.path}, once])] == [first, first + 1, first]
 
 
+def test_of_two_submissions_with_one_key_in_a_list_the_first_counts(api, job):
+    twice = [{"job": job.path, "idempotency_key": "night-1", "variables": {"try": n}} for n in "12"]
+    assert [run["variables"]["try"] for run in api.post("runs/", twice)] == ["1", "1"]
+
+
 @pytest.mark.parametrize("bad", [{"job": "/nowhere"}, {"queue": "nowhere"}, {"priority": 10**7}, {"held": "maybe"}])
 @pytest.mark.parametrize("good", [0, 2])
 def test_a_list_is_all_or_nothing_and_names_the_item_at_fault(api, job, bad, good):
