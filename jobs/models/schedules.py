@@ -74,7 +74,8 @@ class Skip(models.Model):
 class PlannedSkip(models.Model):
     """A person's choice that a job's scheduled times from `since` and before `until` make no run."""
 
-    job = models.ForeignKey(Job, models.CASCADE, related_name="planned_skips")
+    # The row outlives its job, which may be brought back.
+    job = models.ForeignKey(Job, models.DO_NOTHING, db_constraint=False, related_name="planned_skips")
     business_date = models.DateField()
     since = models.DateTimeField()
     until = models.DateTimeField(db_index=True)

@@ -139,6 +139,17 @@ def test_a_pruned_job_can_be_brought_back_with_its_runs_and_acl(api, world):
     assert Run.objects.get(pk=run.pk).job_id == job.pk
 
 
+def test_a_skipped_time_stays_skipped_when_a_deployment_that_deleted_the_job_is_reverted(api):
+    nightly = {"path": "/F/nightly", "schedules": [{"cron": "0 1 * * *"}]}
+    api.apply(jobs=[KEPT, nightly])
+    address = f"jobs/{Job.objects.get(path='/F/nightly').pk}/"
+    api.post(f"{address}skip/", {"at": api.get(address)["next_at"], "note": "Bank holiday"})
+    after_skip = api.get(address)["next_at"]
+    prune(api, jobs=[KEPT])
+    prune(api, jobs=[KEPT, nightly])
+    assert api.get(address)["next_at"] == after_skip
+
+
 def test_a_hidden_folder_is_refused_like_one_that_does_not_exist(api, world):
     api.apply(jobs=[{"path": "/Secret/a"}])
     hers = Caller(world.user("olga"))
