@@ -11,7 +11,7 @@ from core.snapshot import read_snapshot
 from jobs.forecast.batch_times import BatchTimes
 from jobs.forecast.predictions import Predictions
 from jobs.forecast.wording import CODES, Worded, in_words
-from jobs.models import Batch, BatchStatus, DateSource, Job, Status, Verdict
+from jobs.models import Batch, BatchStatus, DateSource, Job, Status
 from jobs.monitoring.at_risk import marks_of_batches
 from jobs.monitoring.outside import verdicts_of_batch
 from jobs.monitoring.steps import StepStatus, StepView, read_steps
@@ -20,7 +20,7 @@ from jobs.runs.batch_access import find_batch, first_job_paths, visible_batches
 from queueconsole.api.at_risk import RiskShape, risk_record
 from queueconsole.api.calls import Call, Calls, PageQuery
 from queueconsole.api.run_records import RunShape, run_records
-from queueconsole.api.verdicts import VerdictShape, verdict_records
+from queueconsole.api.verdicts import VerdictShape, verdict_page
 from queueconsole.definitions.fields import Choice, Date, Flag, NameOf, Text, Time, Whole, iso
 from queueconsole.definitions.records import Record
 from queueconsole.definitions.structures import Many, Shape
@@ -153,8 +153,7 @@ class BatchCalls(Calls):
     def verdicts(self, request: Request, id: str) -> Response:
         """Whether its steps met their deadlines, newest first."""
         batch = find_batch(self.actor, int(id))
-        ids = [verdict.pk for verdict in verdicts_of_batch(batch, read_steps(self.actor, batch).steps)]
-        return self.page(Verdict.objects.filter(pk__in=ids), "-pk", lambda rows: verdict_records(self.actor, rows))
+        return verdict_page(self, verdicts_of_batch(batch, read_steps(self.actor, batch).steps))
 
 
 def _records(actor: Actor, batches: Sequence[Batch], predictions: Predictions | None = None) -> list[Record]:

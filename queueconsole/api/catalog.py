@@ -21,7 +21,7 @@ from jobs.scheduling.describing import MAX_PREVIEW, in_words, preview
 from jobs.scheduling.mistakes import refuse_mistakes
 from queueconsole.api.calls import ID_PATTERN, Call, Calls, PageQuery, SearchQuery
 from queueconsole.api.objects import S, SecuredCalls
-from queueconsole.api.verdicts import VerdictShape, verdict_records
+from queueconsole.api.verdicts import VerdictShape, verdict_page
 from queueconsole.api.versions import VersionCalls
 from queueconsole.definitions import kinds
 from queueconsole.definitions.copying import copy_folder
@@ -176,18 +176,14 @@ class JobCalls(VersionCalls, NodeCalls[Job]):
     @Call(query=PageQuery, answer=VerdictShape, listed=True)
     def verdicts(self, request: Request, id: str) -> Response:
         """Whether each occurrence met its deadline, newest first."""
-        verdicts = verdicts_of_job(self.actor, self.inquired())
-        return self.page(verdicts, "-pk", lambda rows: verdict_records(self.actor, rows))
+        return verdict_page(self, verdicts_of_job(self.actor, self.inquired()))
 
     @action(detail=True)
     @Call(answer=OutstandingShape)
     def outstanding(self, request: Request, id: str) -> Response:
         """Those of its `after` jobs that have yet to complete."""
-        jobs = (
-            Job.objects.restrict(self.actor)
-            .only("path", "key")
-            .in_bulk(outstanding(self.inquired().pk, timezone.now()))
-        )
+        ids = outstanding(self.inquired().pk, timezone.now())
+        jobs = Job.objects.restrict(self.actor).only("path", "key").in_bulk(ids)
         return Response({"jobs": [job.path for job in sorted(jobs.values(), key=lambda job: job.key)]})
 
 

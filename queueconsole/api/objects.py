@@ -23,6 +23,7 @@ from queueconsole.api.calls import Call, Calls, Own, SearchQuery
 from queueconsole.definitions.fields import Choice, Flag, NameOf, Text, iso
 from queueconsole.definitions.kinds import Kind
 from queueconsole.definitions.large_edits import make_edit
+from queueconsole.definitions.pruning import below
 from queueconsole.definitions.records import records
 from queueconsole.definitions.saving import hash_ahead, save, to_aces
 from queueconsole.definitions.shapes import AceShape
@@ -44,16 +45,19 @@ class ObjectCalls(Calls, Generic[M]):
     def shape(self) -> Shape:  # type: ignore[override]
         return self.kind.shape
 
-    def visible(self) -> QuerySet[M]:
+    def require_access(self) -> None:
         if not self.kind.secured:
             self.actor.require_superuser(f"manage {self.kind.section}")
+
+    def visible(self) -> QuerySet[M]:
+        self.require_access()
         return self.names.visible(self.kind.model)
 
     def find(self) -> M:
-        visible = self.visible()
+        self.require_access()
         if "name" in self.kwargs:
             return self.names.find(self.kind.model, self.kwargs["name"])
-        if found := visible.filter(pk=self.kwargs["id"]).first():
+        if found := self.visible().filter(pk=self.kwargs["id"]).first():
             return found
         raise NotFound(f"There is no such {self.kind.name}.")
 
@@ -99,7 +103,7 @@ class ObjectCalls(Calls, Generic[M]):
         if "path" in self.query:
             rows = rows.filter(key=path_key(self.query["path"]))
         if "folder" in self.query:
-            rows = rows.filter(key__startswith=path_key(self.query["folder"]).rstrip("/") + "/").exclude(key="/")
+            rows = rows.filter(below(path_key(self.query["folder"])))
         return self.page(rows, order, lambda objects: records(self.names, self.kind, objects, live=True))
 
     def search(self, rows: QuerySet[M], text: str) -> QuerySet[M]:
@@ -109,7 +113,7 @@ class ObjectCalls(Calls, Generic[M]):
     @Call(body=Own, status=201)
     def create(self, request: Request) -> Response:
         """Add one."""
-        self.visible()
+        self.require_access()
         return self.answer(self.saved(None), 201)
 
     @Call()

@@ -10,7 +10,7 @@ from rest_framework.response import Response
 
 from core.errors import Forbidden, Invalid
 from jobs.dispatch.dispatcher import dispatcher
-from jobs.models import Job, Run, Verdict
+from jobs.models import Job, Run
 from jobs.models.job_types import EXECUTED
 from jobs.monitoring.outside import verdicts_of_run
 from jobs.output import chunks
@@ -28,7 +28,7 @@ from queueconsole.api.run_files import RunFileCalls
 from queueconsole.api.run_filters import RunQuery, matching_runs
 from queueconsole.api.run_records import RunShape, run_records
 from queueconsole.api.submitting import SUBMISSIONS, submit_many, submit_one
-from queueconsole.api.verdicts import VerdictShape, verdict_records
+from queueconsole.api.verdicts import VerdictShape, verdict_page
 from queueconsole.definitions.fields import Flag, NameOf, Text, Whole
 from queueconsole.definitions.job_shapes import with_executed
 from queueconsole.definitions.structures import Keys, Many, Pairs, Shape
@@ -72,6 +72,10 @@ class RunCalls(RunFileCalls, Calls):
     def answer(self, run: Run, status: int = 200) -> Response:
         return Response(run_records(self.actor, [run])[0], status)
 
+    def find(self) -> Run:
+        """Call it before reading the body, so that a hidden run answers 404 whatever that is."""
+        return find_run(self.actor, int(self.kwargs["id"]))
+
     def act_on_run(self, act: Callable[..., object], *arguments: object) -> Response:
         """Act on the run in the address, and answer it as it then is."""
         pk = int(self.kwargs["id"])
@@ -95,12 +99,12 @@ class RunCalls(RunFileCalls, Calls):
     @Call()
     def retrieve(self, request: Request, id: str) -> Response:
         """One run."""
-        return self.answer(find_run(self.actor, int(id)))
+        return self.answer(self.find())
 
     @Call(body=RunChangeShape())
     def partial_update(self, request: Request, id: str) -> Response:
         """Change an Added run's priority, queue or agent."""
-        find_run(self.actor, int(id))
+        self.find()
         return self.act_on_run(change_run, self.names.resolve(self.body))
 
     @Call(answer=None, status=204)
@@ -160,41 +164,41 @@ class RunCalls(RunFileCalls, Calls):
     @Call(body=NoteShape())
     def treat_as_completed(self, request: Request, id: str) -> Response:
         """A failed run keeps its status, but fires its success triggers and satisfies `after`."""
-        find_run(self.actor, int(id))
+        self.find()
         return self.act_on_run(rerunning.treat_as_completed, self.body["note"])
 
     @action(["post"], detail=True)
     @Call(body=NoteShape())
     def approve(self, request: Request, id: str) -> Response:
         """For a member of the job's approving group who did not submit the run."""
-        find_run(self.actor, int(id))
+        self.find()
         return self.act_on_run(approve_run, self.body["note"])
 
     @action(["post"], detail=True)
     @Call(body=NoteShape())
     def reject(self, request: Request, id: str) -> Response:
         """For those who may approve it. The run becomes Failed, and is not retried."""
-        find_run(self.actor, int(id))
+        self.find()
         return self.act_on_run(reject_run, self.body["note"])
 
     @action(detail=True)
     @Call(query=PageQuery, answer=RunApprovalShape, listed=True)
     def approvals(self, request: Request, id: str) -> Response:
         """The approvals that the run needs, or has had."""
-        return self.page(find_run(self.actor, int(id)).approvals.select_related("group"), "-pk", approval_records)
+        return self.page(self.find().approvals.select_related("group"), "-pk", approval_records)
 
     @action(detail=True)
     @Call(query=PageQuery, answer=ConditionShape, listed=True)
     def conditions(self, request: Request, id: str) -> Response:
         """What the run waits for, or waited for, outside its batch."""
-        conditions = find_run(self.actor, int(id)).conditions.all()
+        conditions = self.find().conditions.all()
         return self.page(conditions, "-pk", lambda rows: condition_records(self.actor, rows))
 
     @action(["post"], detail=True, url_path="go-on-without")
     @Call(body=GoOnWithoutShape())
     def go_on_without(self, request: Request, id: str) -> Response:
         """Lift a waiting run's conditions, for this run only."""
-        find_run(self.actor, int(id))
+        self.find()
         given = self.names.resolve(self.body)
         if "job" in given and not given["job"]:  # an unset variable in a script must not lift them all
             raise Invalid("Name a job, or leave this key out to go on without all of them.", "job")
@@ -204,21 +208,20 @@ class RunCalls(RunFileCalls, Calls):
     @Call(query=PageQuery, answer=VerdictShape, listed=True)
     def verdicts(self, request: Request, id: str) -> Response:
         """Whether the run, or the occurrence that it belongs to, met its deadline."""
-        ids = [verdict.pk for verdict in verdicts_of_run(find_run(self.actor, int(id)))]
-        return self.page(Verdict.objects.filter(pk__in=ids), "-pk", lambda rows: verdict_records(self.actor, rows))
+        return verdict_page(self, verdicts_of_run(self.find()))
 
     @action(detail=True)
     @Call(answer=ShareShape)
     def share(self, request: Request, id: str) -> Response:
         """The groups that may view the run."""
-        shares = find_run(self.actor, int(id)).shares
+        shares = self.find().shares
         return Response({"groups": sorted(shares.values_list("group__name", flat=True))})
 
     @share.mapping.post
     @Call(body=ShareShape())
     def set_share(self, request: Request, id: str) -> Response:
         """Exactly these groups may view the run."""
-        find_run(self.actor, int(id))
+        self.find()
         return self.act_on_run(actions.share_runs, self.names.resolve(self.body)["groups"])
 
     @action(["post"], detail=True)
@@ -231,13 +234,13 @@ class RunCalls(RunFileCalls, Calls):
     @Call(answer=EventShape, listed=True)
     def events(self, request: Request, id: str) -> Response:
         """What happened to the run, oldest first, all on one page."""
-        return Response({"results": event_records(self.actor, find_run(self.actor, int(id))), "next": None})
+        return Response({"results": event_records(self.actor, self.find()), "next": None})
 
     @action(detail=True)
     @Call(answer=SourceShape)
     def source(self, request: Request, id: str) -> Response:
         """What the run executes, as it was frozen. Needs Inquire on the job that defines it."""
-        if not (frozen := frozen_source(self.actor, find_run(self.actor, int(id)))):
+        if not (frozen := frozen_source(self.actor, self.find())):
             raise Forbidden("A run's source needs Inquire on the job that defines it.")
         return Response(frozen.executed())
 

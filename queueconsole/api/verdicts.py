@@ -2,8 +2,12 @@
 
 from collections.abc import Sequence
 
+from django.db.models import QuerySet
+from rest_framework.response import Response
+
 from core.actor import Actor
 from jobs.models import Job, Verdict
+from queueconsole.api.calls import Calls
 from queueconsole.api.run_records import visible_ids
 from queueconsole.definitions.fields import Date, Flag, Text, Time, Whole, iso
 from queueconsole.definitions.records import Record
@@ -19,8 +23,14 @@ class VerdictShape(Shape):
     run = Whole(required=True, allow_null=True, help_text="The one that met it, or else the newest at the time.")
 
 
-def verdict_records(actor: Actor, verdicts: Sequence[Verdict]) -> list[Record]:
+def verdict_page(view: Calls, verdicts: QuerySet[Verdict] | list[Verdict]) -> Response:
     """The caller has checked that the actor may see their jobs' names."""
+    if isinstance(verdicts, list):
+        verdicts = Verdict.objects.filter(pk__in=[verdict.pk for verdict in verdicts])
+    return view.page(verdicts, "-pk", lambda rows: _records(view.actor, rows))
+
+
+def _records(actor: Actor, verdicts: Sequence[Verdict]) -> list[Record]:
     seen_runs = visible_ids(actor, (verdict.run_id for verdict in verdicts))
     paths = dict(Job.objects.filter(pk__in={verdict.job_id for verdict in verdicts}).values_list("pk", "path"))
     return [

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from queueconsole.cli.client import connect
-from queueconsole.cli.output import print_json, print_line, print_table
+from queueconsole.cli.output import print_line, print_records
 from queueconsole.cli.parameters import json_option, limit_option, run_argument
 
 note_option = click.option("--note", required=True, metavar="TEXT", help="Why. It is kept with the run.")
@@ -23,26 +23,25 @@ def _file(run: Mapping[str, Any]) -> str:
     return "(not there yet)" if any(wait["code"] == "file" for wait in run["waiting"] or ()) else run["file"] or ""
 
 
+def _row(run: Mapping[str, Any]) -> list[object]:
+    return [
+        run["id"],
+        run["job"],
+        run["business_date"],
+        run["user"],
+        run["queue"],
+        _file(run),
+        _pairs(run["variables"]),
+    ]
+
+
 @click.command()
 @limit_option
 @json_option
 def approvals(limit: int, as_json: bool) -> None:
     """List the runs that you may approve or reject."""
     runs = connect().listing("approvals/", {}, limit)
-    if as_json:
-        print_json(runs)
-        return
-    print_table(
-        ["ID", "JOB", "DATE", "USER", "QUEUE", "FILE", "VARIABLES"],
-        (
-            [
-                *(run[key] for key in ("id", "job", "business_date", "user", "queue")),
-                _file(run),
-                _pairs(run["variables"]),
-            ]
-            for run in runs
-        ),
-    )
+    print_records(runs, as_json, ["ID", "JOB", "DATE", "USER", "QUEUE", "FILE", "VARIABLES"], _row)
 
 
 @click.command()

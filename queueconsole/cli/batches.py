@@ -4,7 +4,7 @@ import click
 
 from queueconsole.cli.batch_waiting import BatchRecord, StepRecord, batch_name, batch_outcome, read_batch
 from queueconsole.cli.client import connect
-from queueconsole.cli.output import local_time, print_json, print_line, print_table
+from queueconsole.cli.output import local_time, print_json, print_line, print_records, print_table
 from queueconsole.cli.parameters import batch_argument, date_option, json_option, limit_option
 
 STATUSES = ("Waiting", "Running", "Completed", "Failed")
@@ -24,10 +24,7 @@ def batch() -> None:
 def list_batches(limit: int, as_json: bool, **filters: object) -> None:
     """List batches, newest first. Times are local."""
     found = connect().listing("batches/", filters, limit)
-    if as_json:
-        print_json(found)
-        return
-    print_table(["ID", "JOB", "DATE", "STATUS", "ADDED", "FINISHED", "EXPECTED END"], map(_row, found))
+    print_records(found, as_json, ["ID", "JOB", "DATE", "STATUS", "ADDED", "FINISHED", "EXPECTED END"], _row)
 
 
 def _row(record: BatchRecord) -> list[object]:

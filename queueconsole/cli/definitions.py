@@ -62,14 +62,14 @@ def apply(
     """
     if exit_code and not dry_run:
         raise click.UsageError("--exit-code needs --dry-run.")
-    if len(values_files) + no_values > 1:
+    if len(values_files) > 1 or (values_files and no_values):
         raise click.UsageError("Give one --values FILE, or else --no-values.")
     definitions = read_set(paths, None if no_values else Values(next(iter(values_files), None)))
     query = {"prune": prune, **({"dry_run": "true"} if dry_run else {})}
     try:
         changes = connect().call("POST", "apply/", definitions.data, query, TIMEOUT_SECONDS)["changes"]
     except Refused as refusal:
-        raise Failure(*_in_two_lines(definitions, refusal) or [refusal.message]) from refusal
+        raise Failure(*_in_two_lines(definitions, refusal)) from refusal
     if as_json:
         print_json(changes)
     else:
@@ -80,19 +80,21 @@ def apply(
 
 
 def _in_two_lines(definitions: DefinitionsSet, refusal: Refused) -> list[str]:
-    """Empty if no file is at fault."""
     errors = sorted(
         (origin, f"{origin}: {origin.place}: {definitions.with_origins(message)}")
         for place, messages in refusal.errors.items()
         if (origin := definitions.origin(place))
         for message in messages
     )
+    if not errors:  # no file is at fault
+        return [refusal.message]
     if len(errors) <= 2:
         return [text for _, text in errors]
     one_file = len(definitions.files) == 1
     places = list(dict.fromkeys(str(origin.line if one_file else origin) for origin, _ in errors[1:]))
     listed = ", ".join(places[:MAX_LISTED]) + (", ..." if len(places) > MAX_LISTED else "")
-    where = "at" if not one_file else "on lines" if len(places) > 1 else "on line"
+    on_lines = "on lines" if len(places) > 1 else "on line"
+    where = on_lines if one_file else "at"
     return [errors[0][1], f"And {len(errors) - 1} more, {where} {listed}."]
 
 

@@ -62,10 +62,11 @@ def bring_back(path: str, since: str | None, without_deleted: bool) -> None:
     if not waiting:
         raise Failure(f"There is no such deleted job below {path}. `queueconsole job deleted` lists them.")
     refusals = _bring_back_all(client, list(waiting))
-    for job_id in list(refusals) if without_deleted else ():
-        # The others are tried again after each, so that as few as possible lose a link.
-        if job_id in refusals and not _bring_back(client, job_id, without_deleted=True):
-            refusals = _bring_back_all(client, [other for other in refusals if other != job_id])
+    if without_deleted:
+        for job_id in list(refusals):
+            # The others are tried again after each, so that as few as possible lose a link.
+            if job_id in refusals and not _bring_back(client, job_id, without_deleted=True):
+                refusals = _bring_back_all(client, [other for other in refusals if other != job_id])
     if refusals:
         raise Failure(*(f"{waiting[job_id]} stays deleted. {why}" for job_id, why in refusals.items()))
 

@@ -5,7 +5,7 @@ from typing import TypedDict
 import click
 
 from queueconsole.cli.client import Client, connect
-from queueconsole.cli.output import Failure, local_time, print_json, print_line, print_table
+from queueconsole.cli.output import Failure, local_time, print_json, print_line, print_records, print_table
 from queueconsole.cli.parameters import date_option, json_option, zoned_time
 
 paths_argument = click.argument("paths", metavar="PATH...", nargs=-1, required=True)
@@ -36,10 +36,7 @@ def job() -> None:
 def list_jobs(as_json: bool) -> None:
     """List the jobs."""
     jobs = connect().listing("jobs/")
-    if as_json:
-        print_json(jobs)
-        return
-    print_table(["PATH", "TYPE", "QUEUE", "HELD", "DESCRIPTION"], map(_row, jobs))
+    print_records(jobs, as_json, ["PATH", "TYPE", "QUEUE", "HELD", "DESCRIPTION"], _row)
 
 
 def _row(record: dict[str, object]) -> list[object]:
@@ -59,11 +56,8 @@ def parameters(path: str, as_json: bool) -> None:
     """List the parameters that a job takes, for `submit --var`."""
     client = connect()
     found = client.call("GET", f"jobs/{find(client, 'job', path)['id']}/parameters/")["parameters"]
-    if as_json:
-        print_json(found)
-        return
-    print_table(
-        ["NAME", "TYPE", "REQUIRED", "DEFAULT", "MIN", "MAX", "CHOICES", "DESCRIPTION"], map(_parameter_row, found)
+    print_records(
+        found, as_json, ["NAME", "TYPE", "REQUIRED", "DEFAULT", "MIN", "MAX", "CHOICES", "DESCRIPTION"], _parameter_row
     )
 
 
@@ -130,11 +124,12 @@ def versions(path: str, as_json: bool) -> None:
     if as_json:
         print_json(found)
         return
-    rows = [(it["version"], it, ", ".join(it["changes"] or ())) for it in found]
-    for it in client.call("GET", f"jobs/{job_id}/folder-changes/")["folder_changes"]:
-        rows.append(("-", it, f"{', '.join(it['changed_keys'])} of the folder {it['folder']}"))
-    rows.sort(key=lambda row: str(row[1]["changed_at"]), reverse=True)
-    table = ([number, local_time(it["changed_at"]), it["changed_by"], what] for number, it, what in rows)
+    rows = [(one["changed_at"], one["version"], one["changed_by"], ", ".join(one["changes"] or ())) for one in found]
+    for change in client.call("GET", f"jobs/{job_id}/folder-changes/")["folder_changes"]:
+        what = f"{', '.join(change['changed_keys'])} of the folder {change['folder']}"
+        rows.append((change["changed_at"], "-", change["changed_by"], what))
+    rows.sort(key=lambda row: row[0], reverse=True)
+    table = ([number, local_time(when), who, what] for when, number, who, what in rows)
     print_table(["VERSION", "WHEN", "WHO", "CHANGED"], table)
 
 
@@ -158,12 +153,11 @@ def restore(path: str, version: int, without_deleted: bool) -> None:
 def deleted(as_json: bool) -> None:
     """List the deleted jobs."""
     found = connect().listing("deleted-jobs/")
-    if as_json:
-        print_json(found)
-        return
-    print_table(
-        ["PATH", "DELETED", "BY"], ([it["path"], local_time(it["deleted_at"]), it["deleted_by"]] for it in found)
-    )
+    print_records(found, as_json, ["PATH", "DELETED", "BY"], _deleted_row)
+
+
+def _deleted_row(record: dict[str, str]) -> list[str]:
+    return [record["path"], local_time(record["deleted_at"]), record["deleted_by"]]
 
 
 @job.command("bring-back")

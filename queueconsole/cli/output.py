@@ -2,11 +2,14 @@
 
 import json
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from itertools import zip_longest
+from typing import TypeVar
 
 import click
+
+T = TypeVar("T")
 
 
 def printable(text: object) -> str:
@@ -38,6 +41,15 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     widths = [max(map(_width, column)) for column in zip_longest(*table, fillvalue="")]
     padded = ([cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=False)] for row in table)
     click.echo("\n".join("  ".join(row).rstrip() for row in padded))
+
+
+def print_records(
+    records: Sequence[T], as_json: bool, headings: Sequence[str], row: Callable[[T], Sequence[object]]
+) -> None:
+    if as_json:
+        print_json(records)
+    else:
+        print_table(headings, map(row, records))
 
 
 def _width(text: str) -> int:

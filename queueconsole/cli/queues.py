@@ -5,7 +5,7 @@ from functools import partial
 import click
 
 from queueconsole.cli.client import Client, connect, given, own_run_id, pauses, segment, with_retries
-from queueconsole.cli.output import Failure, print_json, print_line, print_table
+from queueconsole.cli.output import Failure, print_line, print_records
 from queueconsole.cli.parameters import json_option, zoned_time
 
 
@@ -19,10 +19,7 @@ def queue() -> None:
 def list_queues(as_json: bool) -> None:
     """List the queues, with how many runs each has running and waiting."""
     queues = connect().listing("queues/")
-    if as_json:
-        print_json(queues)
-        return
-    print_table(["NAME", "STARTED", "LIMIT", "RUNNING", "WAITING", "DESCRIPTION"], map(_row, queues))
+    print_records(queues, as_json, ["NAME", "STARTED", "LIMIT", "RUNNING", "WAITING", "DESCRIPTION"], _row)
 
 
 def _row(record: dict[str, object]) -> list[object]:

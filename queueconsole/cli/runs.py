@@ -6,7 +6,7 @@ import click
 
 from queueconsole.cli.client import connect
 from queueconsole.cli.following import Log, outcome
-from queueconsole.cli.output import local_time, print_json, print_line, print_table
+from queueconsole.cli.output import local_time, print_json, print_line, print_records
 from queueconsole.cli.parameters import batch_id, date_option, json_option, limit_option, run_argument
 
 STATUSES = ("Added", "Processing", "Completed", "Failed", "WaitTimeout", "JobTimeout", "Cancelled", "Deleted")
@@ -25,18 +25,14 @@ STATUSES = ("Added", "Processing", "Completed", "Failed", "WaitTimeout", "JobTim
 def runs(limit: int, as_json: bool, **filters: object) -> None:
     """List runs, newest first. Times are local."""
     found = connect().listing("runs/", filters, limit)
-    if as_json:
-        print_json(found)
-        return
-    print_table(
-        ["ID", "JOB", "QUEUE", "AGENT", "USER", "STATUS", "PRIORITY", "ADDED", "STARTED", "FINISHED", "DATE"],
-        (
-            [run[field] for field in ("id", "job", "queue", "agent", "user", "status", "priority")]
-            + [local_time(run[field]) for field in ("added_at", "started_at", "finished_at")]
-            + [run["business_date"]]
-            for run in found
-        ),
-    )
+    headings = ["ID", "JOB", "QUEUE", "AGENT", "USER", "STATUS", "PRIORITY", "ADDED", "STARTED", "FINISHED", "DATE"]
+    print_records(found, as_json, headings, _row)
+
+
+def _row(run: dict[str, str | None]) -> list[str | None]:
+    plain = [run[key] for key in ("id", "job", "queue", "agent", "user", "status", "priority")]
+    times = [local_time(run[key]) for key in ("added_at", "started_at", "finished_at")]
+    return [*plain, *times, run["business_date"]]
 
 
 @click.command()

@@ -80,7 +80,7 @@ def _turn_off_jit_for_good() -> None:
 
 
 def _upgrade(pending: int, *, back_up: bool, rebuild: bool) -> None:
-    progress = Progress(steps=[back_up, rebuild].count(True) + pending)
+    progress = Progress(steps=int(back_up) + pending + int(rebuild))
     with progress.shown():
         if back_up:
             file = taking.safety_copy_path("upgrade").with_suffix(".zip")

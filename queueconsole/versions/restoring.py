@@ -143,7 +143,7 @@ def _make_again(actor: Actor, missing: MissingFolder, restoration: Restoration, 
         folder = save(Names(actor), kind, None, values | {"path": missing.path, "held": kept.held})
     except Refusal as refusal:
         why = f"Its folder {missing.path} cannot come back with its settings. {refusal.message}"
-        status = next((it for it in (Forbidden, Conflict) if isinstance(refusal, it)), Invalid)
+        status = next((status for status in (Forbidden, Conflict) if isinstance(refusal, status)), Invalid)
         raise status(why, WITHOUT_DELETED if refusal.field == WITHOUT_DELETED else "") from None
     if not kept.trusted:  # whoever brings the job back has not read this env
         Folder.objects.filter(pk=folder.pk).update(trusted=False)

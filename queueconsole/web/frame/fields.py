@@ -155,7 +155,7 @@ def _zones() -> list[str]:
 class ZoneSelect(forms.Select):
     """Django's own template renders a further template for each of the 600 options."""
 
-    template_name = "jobs/zones.html"
+    template_name = "frame/zones.html"
     empty = ""  # the text for no zone, if that can be chosen
 
     def get_context(self, name: str, value: object, attrs: dict[str, object] | None) -> dict[str, object]:

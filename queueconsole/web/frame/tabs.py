@@ -20,6 +20,7 @@ from queueconsole.web.frame.edit_form import EditForm
 from queueconsole.web.frame.forms import M
 from queueconsole.web.frame.lists import Action, offered
 from queueconsole.web.frame.side_effects import side_effects
+from queueconsole.web.refreshing import is_refresh
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ class Detail(Generic[M]):
     @property
     def refreshing(self) -> bool:
         """Only live regions are wanted, so a tab that has none can skip its work."""
-        return "X-Refresh" in self.request.headers
+        return is_refresh(self.request)
 
     def render(self, template: str, context: Mapping[str, object] | None = None, status: int = 200) -> HttpResponse:
         """`template` extends frame/detail.html."""
