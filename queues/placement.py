@@ -1,7 +1,7 @@
 """Placement: a snapshot in, starts and causes out. The dispatcher, "why it waits" and the forecast all ask here."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from heapq import heapify, heappop, heapreplace
 from math import inf
@@ -113,6 +113,7 @@ class Snapshot:
     turns: Mapping[QueueShare, int] = field(default_factory=dict)  # as `last_used`, for shares
     time_left: Callable[[int], float] = lambda queue_id: inf  # seconds until its next window; 0 inside one
     usual_time: Callable[[int], float] = lambda job_id: 0.0
+    claimed: Container[int] = ()  # runs that take their places, but do not start yet
 
 
 class Plan:
@@ -204,6 +205,8 @@ class Plan:
         busy = self.engines[agent.id]
         placed = Placed(rank[1], lane, agent.id, next(n for n in range(1, len(busy) + 2) if n not in busy))
         self._occupy(placed)
+        if placed.run_id in self._snapshot.claimed:
+            return
         if agent.asleep:
             self.wakes.append(placed)
         else:

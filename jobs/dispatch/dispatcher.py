@@ -147,7 +147,8 @@ class Dispatcher:
 
     def _place(self, intake: Intake) -> list[Placed]:
         state = self._state
-        plan = place(state.snapshot(intake.running.values(), intake.now, self._last_used))
+        claimed = state.claimed.at(intake.now)
+        plan = place(state.snapshot(intake.running.values(), intake.now, self._last_used, claimed))
         self._last_used = plan.last_used
         if plan.starts:
             contacts = state.contacts

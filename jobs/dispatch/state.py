@@ -9,6 +9,7 @@ from typing import get_args
 
 from agents.contact import Contact
 from agents.models import LOCAL
+from jobs.dispatch.claims import ClaimedRuns
 from jobs.dispatch.ready import Backlog, ReadyLanes, UsualTimes
 from jobs.effective.frozen import LaneKey
 from jobs.queries import dispatch as queries
@@ -27,6 +28,7 @@ class DispatchState:
         self.reloading: set[int] = set()
         self.broken: set[int] = set()  # lanes whose row cannot be read
         self.windows: dict[int, Windows] = {}  # of the queues that have been read, if they have any
+        self.claimed = ClaimedRuns()
         self._splits: dict[int, tuple[bool, bool]] = {}  # by queue: whether its lanes are split by share, and by job
         self._lanes: dict[int, Lane] = {}
         self._queues: dict[int, QueueState] = {}
@@ -114,7 +116,9 @@ class DispatchState:
             self._queues[pk] = QueueState(pk, bool(started), limit, tuple(pool), pk in self.windows)
             self._splits[pk] = shared, keep_clear and pk in self.windows
 
-    def snapshot(self, running: Collection[Running], now: datetime, last_used: Mapping[int, int]) -> Snapshot:
+    def snapshot(
+        self, running: Collection[Running], now: datetime, last_used: Mapping[int, int], claimed: Collection[int] = ()
+    ) -> Snapshot:
         running_lanes = [run.lane_id for run in running]
         lanes = self.lanes(running_lanes if "ready" in vars(self) else [*self.backlogs, *running_lanes])
         ready, backlogs = self.ready, self.backlogs
@@ -129,6 +133,7 @@ class DispatchState:
             turns=ready.turns,
             time_left=lambda queue_id: self.windows[queue_id].time_left(now),
             usual_time=self.usual_times.of,
+            claimed=claimed,
         )
 
     def started(self, plan: Plan) -> None:

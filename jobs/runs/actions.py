@@ -7,6 +7,7 @@ and that are in the right status. It returns how many runs it acted on.
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from datetime import timedelta
+from functools import partial
 from typing import NamedTuple
 
 from django.contrib.auth.models import Group
@@ -35,12 +36,14 @@ from jobs.models.runs import FAILURES
 from jobs.runs import approval_requests, overlap, priorities, transitions
 from jobs.runs.access import actionable_runs, find_actionable, find_run
 from jobs.runs.follow_ups import end_waiting, follow_up
+from jobs.runs.large_actions import Which as Which
+from jobs.runs.large_actions import act_on
 from jobs.runs.splitting import split_again
 from jobs.runs.tokens import token_for
 from queues.models import Queue
 
-Which = int | QuerySet[Run]
 MAX_NOTE = 500
+ENDING_IN_BATCH = 10  # how many times as long it takes to end a run that is in a batch
 
 
 class _Chosen(NamedTuple):
@@ -80,42 +83,51 @@ def _rows(chunk: list[_Chosen]) -> QuerySet[Run]:
     return Run.objects.filter(pk__in=sql.among(run.pk for run in chunk))
 
 
-def _update(actor: Actor, action: str, runs: QuerySet[Run], **values: object) -> int:
-    count = 0
-    for chunk in _audited(actor, action, runs.exclude(**values), values):
-        count += _rows(chunk).update(**values)
-        overlap.refresh(run.job_id for run in chunk if run.exclusive and run.job_id)
-    return count
+def _update(actor: Actor, action: str, which: Which, choose: Callable[[Which], QuerySet[Run]], **values: object) -> int:
+    def update(runs: QuerySet[Run]) -> int:
+        count = 0
+        for chunk in _audited(actor, action, runs, values):
+            count += _rows(chunk).update(**values)
+            overlap.refresh(run.job_id for run in chunk if run.exclusive and run.job_id)
+        return count
+
+    return act_on(which, lambda some: choose(some).exclude(**values), update)
 
 
-@writing(runs_only=True)
 def stop_runs(actor: Actor, which: Which) -> int:
     """The run stays Processing, and keeps its slot, until its agent reports that the process tree is gone."""
-    runs = _select(actor, which, "stopped", Status.PROCESSING).filter(stopped_by="")
-    return _update(actor, "stop", runs, stopped_by=actor.name)
+
+    def choose(some: Which) -> QuerySet[Run]:
+        return _select(actor, some, "stopped", Status.PROCESSING).filter(stopped_by="")
+
+    return _update(actor, "stop", which, choose, stopped_by=actor.name)
 
 
-@writing(runs_only=True)
 def delete_runs(actor: Actor, which: Which) -> int:
-    count, runs = 0, _select(actor, which, "deleted", Status.ADDED)
-    for chunk in _audited(actor, "delete", runs, {"status": Status.DELETED.value}):
-        end_waiting([run.pk for run in chunk], Status.DELETED, f"Deleted by {actor.name}.", timezone.now())
-        count += len(chunk)
-    return count
+    def delete(runs: QuerySet[Run]) -> int:
+        count = 0
+        for chunk in _audited(actor, "delete", runs, {"status": Status.DELETED.value}):
+            end_waiting([run.pk for run in chunk], Status.DELETED, f"Deleted by {actor.name}.", timezone.now())
+            count += len(chunk)
+        return count
+
+    return act_on(which, lambda some: _select(actor, some, "deleted", Status.ADDED), delete, ENDING_IN_BATCH)
 
 
-@writing(runs_only=True)
 def set_runs_held(actor: Actor, which: Which, held: bool) -> int:
-    runs = _select(actor, which, "held" if held else "released", Status.ADDED)
-    return _update(actor, "hold" if held else "release", runs, held=held)
+    action, done = ("hold", "held") if held else ("release", "released")
+    return _update(actor, action, which, lambda some: _select(actor, some, done, Status.ADDED), held=held)
 
 
-@writing(runs_only=True)
 def set_priority(actor: Actor, which: Which, priority: int) -> int:
     priorities.check_priority(priority)
-    runs = _select(actor, which, "reordered", Status.ADDED)
-    priorities.check_raising(actor, runs, priority)
-    return _update(actor, "set priority", runs, priority=priority)
+
+    def choose(some: Which) -> QuerySet[Run]:
+        runs = _select(actor, some, "reordered", Status.ADDED)
+        priorities.check_raising(actor, runs, priority)
+        return runs
+
+    return _update(actor, "set priority", which, choose, priority=priority)
 
 
 def _change_lanes(chunk: list[_Chosen], change: Callable[[LaneKey], LaneKey], **values: object) -> int:
@@ -139,14 +151,21 @@ def _require_credentials(actor: Actor, runs: QuerySet[Run], field: str) -> None:
         require(actor, Right.SUBMIT, credential, field)
 
 
-@writing(runs_only=True)
 def move_runs(actor: Actor, which: Which, queue: Queue) -> int:
+    return act_on(which, partial(_choose_to_move, actor, queue), partial(_move, actor, queue))
+
+
+def _choose_to_move(actor: Actor, queue: Queue, which: Which) -> QuerySet[Run]:
     runs = _select(actor, which, "moved", Status.ADDED).exclude(queue=queue)
     if queue.is_runtime:
         raise Invalid(f"{queue} routes runs only as they are submitted. Pick the queue itself.", "queue")
     require(actor, Right.SUBMIT, queue, "queue")
     _require_credentials(actor, runs.filter(lane__agent=None), "queue")
     priorities.check_moving(actor, runs, queue)
+    return runs
+
+
+def _move(actor: Actor, queue: Queue, runs: QuerySet[Run]) -> int:
     queue = reread(queue)
     pinned = Lane.objects.filter(agent__isnull=False).values("pk")
     sender = Case(
@@ -179,14 +198,20 @@ def _timeouts_in(queue: Queue) -> dict[str, Expression]:
     }
 
 
-@writing(runs_only=True)
 def pin_runs(actor: Actor, which: Which, agent: Agent | None) -> int:
     """Point waiting runs at one agent or, with None, at their queue's."""
+    return act_on(which, partial(_choose_to_pin, actor, agent), partial(_pin, actor, agent))
+
+
+def _choose_to_pin(actor: Actor, agent: Agent | None, which: Which) -> QuerySet[Run]:
     runs = _select(actor, which, "given another agent", Status.ADDED).exclude(lane__agent=agent)
     for place in [reread(agent)] if agent else Queue.objects.filter(pk__in=runs.values("queue")):
         require(actor, Right.SUBMIT, place, "agent")
     _require_credentials(actor, runs, "agent")
+    return runs
 
+
+def _pin(actor: Actor, agent: Agent | None, runs: QuerySet[Run]) -> int:
     def on_agent(key: LaneKey) -> LaneKey:
         return key._replace(agent_id=agent.pk if agent else None)
 
@@ -208,9 +233,11 @@ def abandon_runs(actor: Actor, which: Which, reason: str = "") -> int:
     return len(lost)
 
 
-@writing(runs_only=True)
 def acknowledge_runs(actor: Actor, which: Which) -> int:
-    return _update(actor, "acknowledge", _select(actor, which, "acknowledged", *FAILURES), acknowledged=True)
+    def choose(some: Which) -> QuerySet[Run]:
+        return _select(actor, some, "acknowledged", *FAILURES)
+
+    return _update(actor, "acknowledge", which, choose, acknowledged=True)
 
 
 def clean_note(note: str) -> str:
@@ -220,14 +247,21 @@ def clean_note(note: str) -> str:
     return note.strip()
 
 
-@writing(runs_only=True)
 def share_runs(actor: Actor, which: Which, groups: Collection[Group]) -> int:
     """Set Roles: exactly these groups may view the runs. Sharing another's run needs Control on its job."""
+    return act_on(which, partial(_choose_to_share, actor), partial(_share, actor, groups))
+
+
+def _choose_to_share(actor: Actor, which: Which) -> QuerySet[Run]:
     runs = _select(actor, which, "shared", *Status.values)
     if not Job.held_on_all(actor, Right.CONTROL):
         runs = runs.filter(user=actor.user) | runs.filter(job__in=Job.objects.restrict(actor, Right.CONTROL))
         if isinstance(which, int) and not runs.exists():
             raise Forbidden("To share another's run, you need the Control right on its job.")
+    return runs
+
+
+def _share(actor: Actor, groups: Collection[Group], runs: QuerySet[Run]) -> int:
     count = 0
     for chunk in _audited(actor, "share", runs, {"groups": set(groups)}):
         Share.objects.filter(run__in=sql.among(run.pk for run in chunk)).delete()

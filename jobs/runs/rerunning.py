@@ -13,7 +13,7 @@ from django.utils import timezone
 from core import audit, sql
 from core.actor import Actor
 from core.errors import Conflict, Invalid, Refusal
-from core.lock import writing
+from core.lock import holds_lock, writing
 from core.models import Right
 from core.rights import prove_many, require
 from jobs.batches import conditions, mending
@@ -28,11 +28,13 @@ from jobs.runs.access import actionable_runs, find_actionable
 from jobs.runs.actions import clean_note
 from jobs.runs.admission import definitions_of
 from jobs.runs.follow_ups import FollowUps
+from jobs.runs.large_actions import large_action
 from jobs.runs.replacing import Replacement
 from jobs.runs.submitting import check_submissions, submit
 from jobs.submission import Submission
 
 CALLED_OFF = (Status.CANCELLED, Status.DELETED)
+BATCHES_AT_ONCE = 25
 
 MAX_RERUNS = 1000
 
@@ -53,9 +55,52 @@ def rerun(actor: Actor, run_id: int, *, chain: bool = True) -> Run:
     return run
 
 
+def rerun_many(actor: Actor, run_ids: Iterable[int], *, chain: bool = True, strict: bool = False) -> Reruns:
+    """Each piece of work once, and the steps of one batch in order. A refusal holds up only its own batch.
+
+    With `strict` it is raised instead, and nothing is rerun, unless it is only a `Conflict`.
+    """
+    run_ids = sorted(run_ids)
+    parts = _in_parts(run_ids) if chain and len(run_ids) > BATCHES_AT_ONCE and not holds_lock() else []
+    if len(parts) <= 1:
+        return _rerun_part(actor, run_ids, chain=chain, strict=strict)
+    reruns = Reruns([], [])
+    with large_action() as action:
+        for part in parts[1:] if strict else ():  # on trial, so that a refusal comes before any rerun
+            with action.part(), transaction.atomic():
+                _rerun_part(actor, part, chain=True, strict=True)
+                transaction.set_rollback(True)
+        for part in parts:
+            with action.part():
+                made, refused = _rerun_part(actor, part, chain=True, strict=strict)
+                _keep_order(_with_replaced_inputs(reruns.made))
+                action.claim_too(made)
+            reruns.made.extend(made)
+            reruns.refused.extend(refused)
+    return reruns
+
+
+def _in_parts(run_ids: list[int]) -> list[list[int]]:
+    """The runs of one batch stay together."""
+    batch_of = dict(Run.objects.filter(pk__in=sql.among(run_ids)).values_list("pk", "batch"))
+    numbers: dict[int, int] = {}  # of the batches, in the order of their first runs
+    parts = defaultdict(list)
+    for pk in run_ids:
+        number = numbers.setdefault(batch_id, len(numbers)) if (batch_id := batch_of.get(pk)) else len(numbers)
+        parts[number // BATCHES_AT_ONCE].append(pk)
+    return list(parts.values())
+
+
+def _with_replaced_inputs(runs: list[Run]) -> list[Run]:
+    """Those of the runs that still wait, and have an input that has lost its place, as they are now."""
+    inputs = Run.objects.filter(pk__in=sql.among({pk for run in runs for pk in run.inputs or ()}))
+    replaced = {pk for pk, is_replaced in inputs.values_list("pk", "replaced") if is_replaced}
+    affected = sql.load(Run, (run.pk for run in runs if replaced.intersection(run.inputs or ())))
+    return [run for run in affected.values() if run.status == Status.ADDED]
+
+
 @writing(runs_only=True)
-def rerun_many(actor: Actor, run_ids: Iterable[int], *, chain: bool = True) -> Reruns:
-    """Each piece of work once, and the steps of one batch in order. A refusal holds up only its own batch."""
+def _rerun_part(actor: Actor, run_ids: list[int], *, chain: bool, strict: bool) -> Reruns:
     reruns = Reruns([], [])
     groups = _grouped(actor, run_ids, reruns.refused, chain=chain)
     job_ids = {run.job_id for group in groups for run in group if run.job_id}
@@ -66,6 +111,8 @@ def rerun_many(actor: Actor, run_ids: Iterable[int], *, chain: bool = True) -> R
         else:
             for group in neighbours:
                 _rerun_or_refuse(actor, group, reruns, chain=chain)
+    if strict and (refusal := next((one for one in reruns.refused if not isinstance(one, Conflict)), None)):
+        raise refusal
     if chain:
         _keep_order(reruns.made)
     return reruns

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from agents.models import Agent
 from core.actor import Actor
-from core.errors import Conflict, Invalid
+from core.errors import Invalid
 from core.lock import writing
 from jobs.models import UNFINISHED, Run
 from jobs.runs import actions
@@ -50,14 +50,11 @@ def _needed(given: Mapping[str, object], key: str) -> object:
     return given[key]
 
 
-@writing(runs_only=True)
 def _rerun_all(actor: Actor, runs: QuerySet[Run]) -> int:
     actor.require("monitor_edit")
     chosen = actionable_runs(actor).filter(pk__in=runs.values("pk"), job__isnull=False).exclude(status__in=UNFINISHED)
-    reruns = rerun_many(actor, [run.pk for run in runs_to_rerun(chosen.only("pk"))])
-    if refusal := next((refusal for refusal in reruns.refused if not isinstance(refusal, Conflict)), None):
-        raise refusal  # work that is already under way is only left out
-    return len(reruns.made)
+    run_ids = [run.pk for run in runs_to_rerun(chosen.only("pk"))]
+    return len(rerun_many(actor, run_ids, strict=True).made)  # work that is already under way is only left out
 
 
 # Each action, with the key that holds its argument if it has one.
