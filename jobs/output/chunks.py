@@ -1,13 +1,13 @@
 """A run's output: bytes, stored as they come. A chunk is compressed if that makes it shorter, and only then."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from jobs.models import FileChunk, OutputChunk
 from jobs.queries.dispatch import insert_output, output_end
-from runner.protocol import TAIL_SHARE
+from runner.protocol import TAIL_SHARE, WAITING_FOR_TURN
 
 MEGABYTE = 1024 * 1024
 CEILING = 1001 * MEGABYTE  # the agent applies the limit in the settings; this is for one that does not
@@ -17,6 +17,15 @@ SHORTEST_COMPRESSED = 200  # bytes; anything shorter gains too little
 
 def size(run_id: int) -> int:
     return output_end(run_id)[0]
+
+
+def waiting_for_turn(run_ids: Collection[int]) -> set[int]:
+    """Of these Processing runs, those whose whole output is their agent's word that they wait to keep files."""
+    if not run_ids:
+        return set()
+    said = OutputChunk.objects.filter(run__in=run_ids, end=len(WAITING_FOR_TURN), data=WAITING_FOR_TURN)
+    more = OutputChunk.objects.filter(run=OuterRef("run"), end__gt=len(WAITING_FOR_TURN))
+    return set(said.filter(~Exists(more)).values_list("run", flat=True))
 
 
 def is_at_limit(run_id: int) -> bool:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from django.db.models import DateTimeField, Q, QuerySet, Value
 from django.db.models.expressions import Combinable
+from django.db.models.lookups import GreaterThan
 
 from core import sql
 from core.actor import Actor
@@ -16,6 +17,7 @@ from core.functions import SecondsBetween
 from core.names import is_storable, path_key
 from core.rights import lookup, no_such
 from jobs.models import Ancestry, Detachment, Folder, Job, Run, Status
+from jobs.models.runs import ENDED, TOOK
 from jobs.monitoring.totals import WAITS_FROM
 from jobs.queries.hints import often, seldom
 from jobs.reports.periods import Period
@@ -23,7 +25,7 @@ from jobs.runs.access import visible_runs
 
 MAX_RUNS = 500_000
 RUNS_AT_ONCE = 30_000  # PostgreSQL's driver keeps a query's whole result in memory
-OVERHANG = timedelta(days=1)  # how far past the period to look for runs that were running at its end
+OVERHANG = timedelta(days=1)  # runs that outlast the period by more than this are found by their length
 
 
 class Ended(NamedTuple):
@@ -115,9 +117,13 @@ class Selection:
 
     def unended(self) -> Iterator[Unended]:
         until = self.period.until
-        ended_later = _ended_between(until, until + OVERHANG)
-        for later in (Q(status=Status.PROCESSING), ended_later):
-            runs = self._found_by(later, often(Q(started_at__lt=until)))
+        began = often(Q(started_at__lt=until))
+        long = Q(GreaterThan(TOOK, OVERHANG.total_seconds()))
+        for runs in (
+            self._found_by(Q(status=Status.PROCESSING), began),
+            self._found_by(_ended_between(until, until + OVERHANG), began),
+            self._found_by(long, ENDED, began, often(Q(finished_at__gte=until + OVERHANG))),
+        ):
             times = self._offsets(WAITS_FROM, "started_at")
             yield from map(Unended._make, runs.values_list(*Unended._fields[:-2], *times))
 

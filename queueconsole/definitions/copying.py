@@ -26,6 +26,7 @@ from queueconsole.definitions.sizes import total_characters
 
 MAX_COPIED = 20_000  # jobs and folders
 MAX_CHARACTERS = 32 * 1024 * 1024
+KEPT_HELD = "Its original is held, so you may want to leave it held too."
 
 
 class _CopiedNames(Names):
@@ -51,8 +52,8 @@ def copy_folder(actor: Actor, folder: Folder, path: str) -> Folder:
     Triggers of jobs outside the folder are left out, or a copy made for a test would start the real ones.
     """
     size = folder.descent.count() + jobs_below(folder).count()
-    copy, left_out = change_definitions(actor, size, lambda: _copy(actor, folder, path))
-    actor.warnings += left_out
+    copy, warnings = change_definitions(actor, size, lambda: _copy(actor, folder, path))
+    actor.warnings += warnings
     return reread(copy)
 
 
@@ -75,9 +76,10 @@ def _copy(actor: Actor, folder: Folder, path: str) -> tuple[Folder, list[tuple[s
     originals = {section: [str(entry["path"]) for entry in entries] for section, entries in sections.items()}
     for entry in (*sections[FOLDERS.section], *sections[JOBS.section]):
         entry["path"] = moved(str(entry["path"]))
+    warnings = [(paths[pk], KEPT_HELD) for pk in jobs.filter(held=True).order_by("key").values_list("pk", flat=True)]
     for entry in sections[JOBS.section]:
         entry["held"] = True
-    left_out = _drop_outside_triggers(sections[JOBS.section], set(paths.values()))
+    warnings += _drop_outside_triggers(sections[JOBS.section], set(paths.values()))
     try:
         apply_as_part(actor, sections)
     except Refusal as refusal:
@@ -92,7 +94,7 @@ def _copy(actor: Actor, folder: Folder, path: str) -> tuple[Folder, list[tuple[s
     _check_local_rule(actor, copy)
     keep_out_of_batches(jobs_below(copy))
     audit.record(actor, "copy", copy, after={"from": folder.path, "jobs": len(originals[JOBS.section])})
-    return copy, left_out
+    return copy, warnings
 
 
 def _drop_outside_triggers(entries: list[Record], copies: set[str]) -> list[tuple[str, str]]:

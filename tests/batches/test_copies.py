@@ -46,3 +46,10 @@ def test_a_cycle_through_a_copy_that_is_still_held_is_refused(shop):
     copy_job(shop.admin, shop["Post"], "/Copy")
     with pytest.raises(Invalid, match="cycle"):
         shop.edit("Copy", triggers=[{"run": shop["Extract"]}])
+
+
+def test_a_folders_copy_names_the_jobs_whose_originals_are_held(shop):
+    shop.job("Live/Load")
+    shop.job("Live/Retired", held=True)
+    copy_folder(shop.admin, Folder.objects.get(path="/Live"), "/Test")
+    assert [path for path, _ in shop.admin.take_warnings()] == ["/Test/Retired"]

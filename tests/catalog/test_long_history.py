@@ -137,8 +137,8 @@ def test_pages_say_the_same_before_and_after_the_runs_are_detached(world, steps,
     def pages():
         answers = {page: client.get("/" + page.format(run=run.pk, day=run.business_date)) for page in PAGES.split()}
         assert {answer.status_code for answer in answers.values()} == {200}
-        # Tokens and times differ anyway. Rerun is still offered meanwhile, and refuses.
-        changing = r'"[\w-]{20,}"|[0-9]+|run_rerun |<button[^>]*do-run_rerun.*?</button>'
+        # Tokens and times differ anyway.
+        changing = r'"[\w-]{20,}"|[0-9]+'
         return {page: re.sub(changing, "", answer.text).split() for page, answer in answers.items()}
 
     meanwhile = pages()

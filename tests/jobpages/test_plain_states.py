@@ -35,3 +35,12 @@ def test_a_reloading_agent_is_offline_only_if_it_stays_away(world, admin):
     assert ("Reloading" in page, "Offline" in page) == (True, False)
     agent.update(seen_at=timezone.now() - timedelta(minutes=5))
     assert "Offline" in admin.get(f"/agents/{agent.get().pk}/").text
+
+
+def test_the_rerun_dialog_names_the_runs_that_only_waited_for_the_old_result(shop, admin):
+    rates = shop.job("Rates")
+    shop.job("Value", after=[same(rates)])
+    first, value = shop.submit("Rates", 18), shop.submit("Value", 18)
+    shop.wait(3600)
+    dialog = admin.get(f"/runs/rerun/?ids={first.pk}").text
+    assert f"Not run again, though it used the old result: /Value of 2026-12-18 (run {value.pk})." in dialog

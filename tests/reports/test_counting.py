@@ -173,6 +173,15 @@ def test_a_queues_use_counts_only_the_time_inside_the_period(shop):
         assert (queue.most_running, queue.limit_use) == (2, pytest.approx(0.75))
 
 
+def test_it_counts_a_run_that_ended_days_after_the_period(shop):
+    shop.job("Load", queue=shop.world.queue("Pair", job_limit=2))
+    shop.takes["Load"] = 72 * 60 * MINUTE
+    shop.submit("Load")
+    shop.until("25 12:00")
+    [queue] = report(shop, since="21 13:00", until="21 14:00").queues
+    assert (queue.most_running, queue.limit_use) == (1, pytest.approx(0.5))
+
+
 @pytest.mark.parametrize("others", [0, 5], ids=["found by time", "found by job"])
 def test_a_folder_holds_all_below_it_and_its_deleted_jobs(shop, others):
     folder = shop.world.folder("/Finance")

@@ -13,13 +13,14 @@ from core.actor import Actor
 from core.models import Right
 from core.snapshot import read_snapshot
 from jobs.forecast.starts import estimates
-from jobs.models import Job, Run, Status
+from jobs.models import Detachment, Job, Run, Status
 from jobs.models.runs import FAILURES, TOOK
 from jobs.monitoring.at_risk import marks_of_runs
 from jobs.monitoring.matched_lines import reasons_with_lines
 from jobs.monitoring.preview import Preview
 from jobs.monitoring.sorting import FirstRuns
 from jobs.monitoring.waiting import explain
+from jobs.output import chunks
 from jobs.queries.durations import usual_seconds
 from jobs.queries.hints import Unindexed
 from jobs.runs.access import actionable_runs
@@ -82,7 +83,7 @@ ACTIONS = [
     RunAction("Set Priority", "arrows-sort", "run_priority", when=_waits),
     RunAction("Move to a Queue", "arrow-move-right", "run_move", when=_waits),
     RunAction("Set Agent", "server", "run_pin", when=_waits),
-    RunAction("Rerun", "repeat", "run_rerun", when=lambda run: run.finished and run.job_id),
+    RunAction("Rerun", "repeat", "run_rerun", when=lambda run: run.finished and run.has_job),
     RunAction("Acknowledge", "checks", "run_acknowledge", when=_unseen_failure, opens="nothing"),
     RunAction("Set Roles", "users", "run_share"),
     RunAction("Stop", "player-stop", "run_stop", when=_can_stop, danger=True),
@@ -98,7 +99,7 @@ def acts_on_all(actor: Actor) -> bool:
 
 @read_snapshot()
 def describe(actor: Actor, runs: Sequence[Any]) -> None:
-    """Gives each run `may_act`, `reasons`, `estimate`, `lost`, `risk`, `took` and `usual`, and its full `reason`."""
+    """Gives each run its full `reason`, and the attributes below, which its row shows."""
     preview, actionable = Preview(), {run.pk for run in runs}
     if actionable and not acts_on_all(actor):
         actionable = set(actionable_runs(actor).filter(pk__in=actionable).values_list("pk", flat=True))
@@ -106,7 +107,10 @@ def describe(actor: Actor, runs: Sequence[Any]) -> None:
     executing = {run.job_id for run in runs if run.status == Status.PROCESSING}
     usual = usual_seconds(executing) if executing else {}
     risks, fuller = marks_of_runs(actor, runs), reasons_with_lines(actor, runs)
+    in_line = chunks.waiting_for_turn([run.pk for run in runs if run.status == Status.PROCESSING])
+    deleted_jobs = Detachment.ids_of("job") if any(run.finished for run in runs) else set()
     for run in runs:
+        run.waits_its_turn, run.has_job = run.pk in in_line, bool(run.job_id) and run.job_id not in deleted_jobs
         run.reason = fuller.get(run.pk, run.reason)
         run.may_act, run.reasons, run.estimate = run.pk in actionable, reasons.get(run.pk), starts.get(run.pk)
         contact = preview.state.contacts.get(run.agent_id) if run.status == Status.PROCESSING else None

@@ -52,8 +52,10 @@ def preview_of(actor: Actor, runs: Sequence[Run], *, refuse: bool) -> RerunPrevi
     for replacement in replacements:
         _add(preview, actor, replacement)
     _add_new_batches(preview, actor)
-    _add_joins(preview, actor, [run.pk for replacement in replacements for run in replacement.replaced])
+    replaced = [run.pk for replacement in replacements for run in replacement.replaced]
+    _add_joins(preview, actor, replaced)
     preview.warnings = [*_already_done(actor, runs[:MAX_NAMED]), *_not_kept(preview.again or runs)]
+    preview.warnings += _not_run_again(actor, replaced)
     return preview
 
 
@@ -102,6 +104,16 @@ def _add_joins(preview: RerunPreview, actor: Actor, replaced: Sequence[int]) -> 
     again = {f"{run.job_path} of {run.business_date}, and its own batch" for run in seen.values() if run.job_id}
     preview.following += sorted(again)
     preview.has_hidden_followers |= len(seen) < len(joins)
+
+
+def _not_run_again(actor: Actor, replaced: Sequence[int]) -> Iterator[str]:
+    """A run that only waited for one of these, as a condition, keeps what it made of the old result."""
+    waited = Condition.objects.filter(met_by__in=sql.among(replaced), joined=False).values("run")
+    started = visible_runs(actor).filter(pk__in=waited, started_at__isnull=False, replaced=False)
+    if runs := list(started.exclude(pk__in=sql.among(replaced)).order_by("pk")[: MAX_NAMED + 1]):
+        names = [f"{run.job_path} of {run.business_date} (run {run.pk})" for run in runs[:MAX_NAMED]]
+        more = " and others" if len(runs) > MAX_NAMED else ""
+        yield f"Not run again, though it used the old result: {', '.join(names)}{more}. Rerun that too, if it matters."
 
 
 def _already_done(actor: Actor, runs: Sequence[Run]) -> Iterator[str]:

@@ -22,7 +22,7 @@ from jobs.models.runs import FAILURES
 from jobs.monitoring.awaited import show_conditions
 from jobs.monitoring.files import files_of
 from jobs.monitoring.outside import verdicts_of_run
-from jobs.output import chunks, kept_files
+from jobs.output import kept_files
 from jobs.queries.durations import usual_seconds
 from jobs.runs.access import find_run, frozen_source, readable_runs, visible_runs
 from jobs.runs.approvals import check_decidable, has_no_file_yet
@@ -34,7 +34,7 @@ from queueconsole.web.date_use import runs_or_their_jobs_need_dates
 from queueconsole.web.frame.dialogs import would_succeed
 from queueconsole.web.monitor.approvals import APPROVE, REJECT
 from queueconsole.web.monitor.listing import ACTIONS, describe
-from runner.protocol import WAITING_FOR_TURN, JobSettings
+from runner.protocol import JobSettings
 
 MAX_LISTED = 50
 MAX_CONDITIONS = 20
@@ -98,7 +98,7 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
         "timeline": run.estimate and run.queue and holds(actor, Right.INQUIRE, run.queue),
         "agent": _seen(actor, run.agent),
         "readable": readable,
-        "waits_its_turn": readable and _waits_its_turn(run),
+        "waits_its_turn": run.waits_its_turn,
         "given_file": readable and files_of([run]).get(run.pk),
         "kept": kept_files.listing(run) if readable else None,
         "variables": sorted(variables_of(run).items()) if readable or deciding else None,
@@ -116,12 +116,6 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
         **_conditions(actor, run),
     }
     return render(request, "monitor/run.html", context)
-
-
-def _waits_its_turn(run: Run) -> bool:
-    if run.status != Status.PROCESSING or chunks.size(run.pk) != len(WAITING_FOR_TURN):
-        return False
-    return b"".join(chunks.stream(run.pk)) == WAITING_FOR_TURN
 
 
 def _versions(actor: Actor, run: Run) -> list[tuple[Job, int, bool]]:
