@@ -6,13 +6,13 @@ from datetime import UTC, date, datetime, time
 from functools import cache
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models, transaction
-from django.db.backends.sqlite3.base import DatabaseWrapper
 from django.db.models import Model
 
 from core import named_queries, sql
 from core.drafts.rows import TableChanges, columns_of
 from core.row_tables import Row
 from core.snapshot import read_snapshot
+from core.sqlite.base import DatabaseWrapper
 
 # Without a path, SQLite keeps the database in memory, and past its cache in a temporary file that has no name.
 PRIVATE_DATABASE = "file:"
@@ -108,7 +108,7 @@ class Draft:
 
 
 def _private_database() -> DatabaseWrapper:
-    own = {"ENGINE": "django.db.backends.sqlite3", "NAME": PRIVATE_DATABASE, "OPTIONS": {"init_command": PRAGMAS}}
+    own = {"ENGINE": "core.sqlite", "NAME": PRIVATE_DATABASE, "OPTIONS": {"init_command": PRAGMAS}}
     return DatabaseWrapper({**connection.settings_dict, **own, "CONN_HEALTH_CHECKS": False})
 
 

@@ -1,10 +1,11 @@
 """Turning a Processing run into the order that starts it."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any, NamedTuple
+
+from msgspec.json import decode
 
 from core import secrets, sql
 from core.errors import Conflict
@@ -176,7 +177,7 @@ class Orders:
         definition = self._permitted(run)
         frozen, key = definition.frozen, f"{run.id}-{run.nonce}"
         from_job = FromJob(frozen.variables, frozen.set_variables)
-        variables = from_job.of_run(json.loads(run.start_variables), json.loads(run.variables))
+        variables = from_job.of_run(decode(run.start_variables), decode(run.variables))
         previous_date = run.previous_date or run.business_date - DAY
         given = {environment_name(name): value for name, value in variables.items()} | {
             "QC_RUN_ID": str(run.id),

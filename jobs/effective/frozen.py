@@ -2,10 +2,12 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import NamedTuple
 
 import msgspec
 
+from core import sql
 from core.definition_cache import cached_definitions
 from jobs.effective.inheritance import Effective
 from jobs.models import JOB_TYPES, Lane, Spec
@@ -42,10 +44,11 @@ class Frozen(JobSettings, frozen=True):
         return {name: values[name] for name in _frozen_columns(self.type)}
 
 
-def _frozen_columns(job_type: str) -> list[str]:
+@cache
+def _frozen_columns(job_type: str) -> tuple[str, ...]:
     """A job may still hold settings from a type that it had before. Its runs do not get those."""
     own = [setting.name for setting in JOB_TYPES[job_type].settings]
-    return ["type", *own, *(name for name in INHERITED if name not in (*own, "execute_as"))]
+    return "type", *own, *(name for name in INHERITED if name not in (*own, "execute_as"))
 
 
 class LaneKey(NamedTuple):
@@ -101,7 +104,7 @@ def _freeze(effective: Effective) -> Spec:
     )
     digest = _digest(frozen, target.pk, effective.credential_id)
     body = msgspec.to_builtins(frozen)
-    return Spec(digest=digest, body=body, defined_by_id=target.pk, credential_id=effective.credential_id)
+    return sql.new(Spec, digest=digest, body=body, defined_by_id=target.pk, credential_id=effective.credential_id)
 
 
 def spec_ids(jobs: Mapping[int, Effective]) -> dict[int, int]:

@@ -184,7 +184,8 @@ def new_run(job: Effective, given: Submission, queue: Queue, settings: ConsoleSe
     wait = own_wait or wait_timeout_in(queue, settings)
     not_before = given.start_at if given.start_at and given.start_at > now else None
     exclusive = job.overlap != Overlap.ALLOW
-    return Run(
+    return sql.new(
+        Run,
         nonce=secrets.token_hex(8),
         priority=job.priority if given.priority is None else given.priority,
         job_id=job.job.pk,

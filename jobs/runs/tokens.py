@@ -1,6 +1,7 @@
 """The token that a job gets. It is derived, not stored, and is good only while the run is Processing."""
 
 import hmac
+from functools import cache
 
 from django.conf import settings
 
@@ -10,9 +11,16 @@ from jobs.models import Run, Status
 PREFIX = "qcr_"
 
 
+@cache
+def _signer(secret_key: str) -> hmac.HMAC:
+    """Setting one up costs several times as much as copying it."""
+    return hmac.new(secret_key.encode(), b"jobs.runs.tokens:", "sha256")
+
+
 def token_for(key: str) -> str:
-    signature = hmac.digest(settings.SECRET_KEY.encode(), b"jobs.runs.tokens:" + key.encode(errors="replace"), "sha256")
-    return f"{PREFIX}{key}.{signature.hex()[:40]}"
+    signer = _signer(settings.SECRET_KEY).copy()
+    signer.update(key.encode(errors="replace"))
+    return f"{PREFIX}{key}.{signer.hexdigest()[:40]}"
 
 
 def actor_for_token(token: str, address: str) -> Actor | None:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from django.contrib.contenttypes.models import ContentType
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.backends.sqlite3.base import DatabaseWrapper
+
+from core.sqlite.base import DatabaseWrapper
 
 # It is synced once, when it is whole.
 UNSYNCED = "PRAGMA journal_mode=MEMORY; PRAGMA synchronous=OFF; PRAGMA cache_size=-32000"
@@ -17,7 +18,7 @@ UNSYNCED = "PRAGMA journal_mode=MEMORY; PRAGMA synchronous=OFF; PRAGMA cache_siz
 def as_the_database(file: Path) -> Iterator[None]:
     """Meanwhile, this thread's migrations and use cases work on the file instead of the console's database."""
     real = connections[DEFAULT_DB_ALIAS]
-    own = {"ENGINE": "django.db.backends.sqlite3", "NAME": file, "OPTIONS": {"init_command": UNSYNCED}}
+    own = {"ENGINE": "core.sqlite", "NAME": file, "OPTIONS": {"init_command": UNSYNCED}}
     connections[DEFAULT_DB_ALIAS] = staged = DatabaseWrapper({**real.settings_dict, **own})
     ContentType.objects.clear_cache()
     try:

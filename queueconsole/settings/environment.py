@@ -55,7 +55,7 @@ def database() -> dict[str, object]:
         }
     return {
         **kept,
-        "ENGINE": "django.db.backends.sqlite3",
+        "ENGINE": "core.sqlite",
         "NAME": places.make_data_dir() / places.SQLITE_FILE,
         "OPTIONS": {
             "transaction_mode": "IMMEDIATE",

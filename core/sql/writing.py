@@ -1,56 +1,24 @@
-"""Plain SQL for the few statements where building a queryset would cost more than running it."""
+"""Inserting and updating the rows of models."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, Sized
-from datetime import UTC, date, datetime
+from collections.abc import Collection, Sequence
+from datetime import date
 from functools import cache
-from itertools import chain, islice
+from itertools import chain
 from operator import attrgetter
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import NamedTuple, cast
 
-from django.db import DEFAULT_DB_ALIAS, connection, connections, models
+from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Field, Model
-from django.db.models.base import ModelState
-from django.db.models.expressions import DatabaseDefault, RawSQL
+from django.db.models.expressions import DatabaseDefault
 
 from core import row_tables
+from core.sql.statements import chunked, execute, execute_many, placeholders, rows
 
-T = TypeVar("T")
-M = TypeVar("M", bound=Model)
-CHUNK = 5000  # well within both databases' limits on parameters
 UPDATE_CHUNK = 32  # rows in one UPDATE that picks their values with CASE
 MAX_UPDATES_BY_CASE = 256  # more rows than this are joined as a table
 MAX_SINGLE_INSERTS = 50  # more rows than this share statements
 _USUAL_PRE_SAVES = (Field.pre_save, models.DateField.pre_save, models.DateTimeField.pre_save)
-
-
-def _cursor() -> Any:
-    database: Any = connections[DEFAULT_DB_ALIAS]
-    cursor = database.cursor()
-    if database.vendor == "postgresql":
-        # Django's own cursor pastes the parameters in, so that every statement is planned anew.
-        cursor.cursor = database.Database.Cursor(database.connection)
-    return cursor
-
-
-def rows(statement: str, params: Sequence[object] = ()) -> list[tuple[Any, ...]]:
-    with _cursor() as cursor:
-        cursor.execute(statement, params)
-        return list(cursor.fetchall())
-
-
-def execute(statement: str, params: Sequence[object] = ()) -> int:
-    with _cursor() as cursor:
-        cursor.execute(statement, params)
-        return int(cursor.rowcount)
-
-
-def execute_many(statement: str, params: Sequence[Sequence[object]]) -> int:
-    if len(params) == 1:
-        return execute(statement, params[0])
-    with _cursor() as cursor:
-        cursor.executemany(statement, params)
-        return int(cursor.rowcount)
 
 
 def update_rows(
@@ -144,49 +112,6 @@ def insert_rows(model: type[Model], values: Sequence[Sequence[object]]) -> None:
         execute(*statement)
 
 
-def load(model: type[M], keys: Iterable[int]) -> dict[int, M]:
-    """As `in_bulk`, in the order of the ids, but the statement is built only once."""
-    database = connections[DEFAULT_DB_ALIAS]
-    plan = _load_plan(model, database.vendor)
-    found = {}
-    for chunk in chunked(sorted(set(keys))):
-        for row in rows(plan.statement.format(placeholders(chunk)), chunk):
-            values = list(row)
-            for index, converter, column in plan.to_convert:
-                if values[index] is not None:
-                    values[index] = converter(values[index], column, database)
-            obj = instance(model, plan.names, values)
-            found[obj.pk] = obj
-    return found
-
-
-def instance(model: type[M], names: Sequence[str], values: Sequence[object]) -> M:
-    """As `from_db`, but several times faster: it is made as an unpickled one is, without `__init__` and its signals."""
-    obj, state = model.__new__(model), ModelState()
-    state.adding, state.db = False, DEFAULT_DB_ALIAS
-    vars(obj).update(zip(names, values, strict=True), _state=state)
-    return obj
-
-
-class _LoadPlan(NamedTuple):
-    statement: str
-    names: list[str]
-    to_convert: list[tuple[int, Callable[[object, object, object], object], object]]
-
-
-@cache
-def _load_plan(model: type[Model], _vendor: str) -> _LoadPlan:
-    """One for each kind of database, since a draft is SQLite even beside PostgreSQL."""
-    meta, compiler = model._meta, model._base_manager.order_by().query.get_compiler(DEFAULT_DB_ALIAS)
-    select, _ = compiler.as_sql()
-    converters = compiler.get_converters([column for column, _, _ in compiler.select])
-    return _LoadPlan(
-        f"{select} WHERE {meta.db_table}.id IN ({{}}) ORDER BY {meta.db_table}.id",
-        [field.attname for field in meta.concrete_fields],
-        [(index, converter, column) for index, (steps, column) in converters.items() for converter in steps],
-    )
-
-
 class _InsertPlan(NamedTuple):
     statement: str
     columns: row_tables.Columns
@@ -219,33 +144,3 @@ def _is_plain(field: "Field[object, object]") -> bool:
     steps = ("pre_save", "get_db_prep_save", "get_db_prep_value", "get_prep_value")
     plain_kinds = (models.CharField, models.TextField, models.IntegerField, models.BooleanField, models.BigAutoField)
     return any(all(getattr(kind, step) is getattr(plain, step) for step in steps) for plain in plain_kinds)
-
-
-def placeholders(values: Sized) -> str:
-    """The inside of an `IN (...)` that takes parameters, so that the statement is prepared only once."""
-    return ",".join(["%s"] * len(values))
-
-
-def ids(numbers: Iterable[int]) -> str:
-    """The inside of an `IN (...)`. The format takes nothing but integers."""
-    return ",".join(f"{number:d}" for number in numbers)
-
-
-def among(numbers: Iterable[int]) -> RawSQL:
-    """For an `__in` lookup of any length. Django would prepare each number, and send it as a parameter."""
-    return RawSQL(ids(numbers) or "SELECT 0 WHERE 1 = 0", [])
-
-
-def time_param(time: datetime) -> object:
-    return connection.ops.adapt_datetimefield_value(time)
-
-
-def aware(time: datetime) -> datetime:
-    """SQLite hands times back without their zone."""
-    return time if time.tzinfo else time.replace(tzinfo=UTC)
-
-
-def chunked(items: Iterable[T], size: int = CHUNK) -> Iterator[list[T]]:
-    iterator = iter(items)
-    while chunk := list(islice(iterator, size)):
-        yield chunk
