@@ -20,7 +20,7 @@ def test_a_folder_is_held_copied_and_released_and_a_job_restored_and_brought_bac
     folder = {"path": f"{top}/A", "env": {"COLOUR": "teal"}, "variables": {"size": "9"}}
     console.apply(folders=[folder], jobs=[{"path": f"{top}/A/J", "source": 'echo "$COLOUR $QC_VAR_SIZE"'}])
     run("folder", "hold", top)
-    assert "run a second time" in console.command("folder", "copy", f"{top}/A", f"{top}/B", env=env).stderr
+    assert "Its jobs are held" in run("folder", "copy", f"{top}/A", f"{top}/B")
     copy = f"{top}/B/J"
     waiting = console.submit(copy)
     assert "still held" in run("job", "release", "--below", f"{top}/B")
