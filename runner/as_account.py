@@ -22,14 +22,14 @@ MAX_MESSAGE = 64 * 1024 * 1024
 _PACKAGES = str(Path(__file__).resolve().parent.parent)
 _PROGRAM = "import sys; sys.path.append(sys.argv[1]); from runner.as_account import serve; serve()"
 EXIT_SECONDS = 1.0
-_killed: set[asyncio.subprocess.Process] = set()
+_closed: set[asyncio.subprocess.Process] = set()
 
 
 async def wait_for_closed_workers() -> None:
     """Before the event loop closes. Otherwise asyncio prints an error for each process that it has not seen end."""
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(EXIT_SECONDS):
-            for process in list(_killed):
+            for process in list(_closed):
                 await process.wait()
 
 
@@ -105,14 +105,25 @@ class Worker:
         except asyncio.IncompleteReadError:
             return None
 
-    def close(self) -> None:
-        """Does not wait: a process that is stuck on a share may outlast even a kill."""
+    @property
+    def pipe(self) -> int:
+        """The descriptor that `send` writes to, or -1 if the worker has ended."""
+        stdin = self._process.stdin
+        assert stdin
+        return -1 if stdin.is_closing() else int(stdin.get_extra_info("pipe").fileno())
+
+    def let_go(self) -> None:
+        """The worker tidies up and ends by itself."""
         assert self._process.stdin
         self._process.stdin.close()
+        _closed.difference_update([process for process in _closed if process.returncode is not None])
+        _closed.add(self._process)
+
+    def close(self) -> None:
+        """Does not wait: a process that is stuck on a share may outlast even a kill."""
+        self.let_go()
         with contextlib.suppress(ProcessLookupError):
             self._process.kill()
-        _killed.difference_update([process for process in _killed if process.returncode is not None])
-        _killed.add(self._process)
 
 
 def serve() -> None:

@@ -16,7 +16,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from runner import keeping
-from runner.accounts import AfterLogon, needs_logon
+from runner.accounts import account_for, needs_logon
 from runner.commands import Commands
 from runner.errors import why_not_started
 from runner.executors import Execution, Launch, execute
@@ -24,12 +24,12 @@ from runner.file_reading import Wanted
 from runner.handover import HandedRun, HandedTimeout
 from runner.journal import Entry, Journal, Result
 from runner.judging import TextSearch
+from runner.preparing import Preparation
 from runner.processes import ProcessExecution, end_tree
-from runner.protocol import WAITING_FOR_TURN, Kept, Start
+from runner.protocol import Kept, Start
 from runner.run import Run
 from runner.spool import Spool
-from runner.system.command import Account
-from runner.taking_turns import TURN_HAS_COME, AfterOthers
+from runner.taking_turns import Turn
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ class Engines:
         self._spools = spools
         self._on_change = on_change
         self._timeouts: dict[str, tuple[asyncio.TimerHandle, Result]] = {}
-        self._waiting: dict[str, AfterOthers] = {}  # also in `running`
+        self._turns: dict[str, Turn] = {}  # of the runs that keep files
 
     async def recover(self) -> None:
         entries = self._journal.entries()
@@ -81,6 +81,8 @@ class Engines:
                 runs[key].process = execution.hand_over(self.commands.scripts)
         for key, (timer, result) in self._timeouts.items():
             runs[key].timeout = HandedTimeout(timer.when(), result)
+        for key, turn in self._turns.items():
+            runs[key].turn_pipe = turn.pipe
         return list(runs.values())
 
     def take_over(self, runs: list[HandedRun]) -> None:
@@ -90,6 +92,8 @@ class Engines:
             if process := handed.process:
                 command = self.commands.take_over(run.key, process.script)
                 self.running[run.key] = ProcessExecution(command, *self._listeners(run), process)
+                if run.to_keep:
+                    self._turns[run.key] = Turn(run.to_keep, handed.turn_pipe)
             if timeout := handed.timeout:
                 self._stop_at(timeout.at, run.key, timeout.result)
 
@@ -130,13 +134,19 @@ class Engines:
         if start.fail_on_output:
             run.search = TextSearch([text.encode() for text in start.fail_on_output])
 
-        def begin(account: Account | None = None) -> Execution:
-            logged_on = dataclasses.replace(launch, account=account) if account else launch
-            return self._in_turn(run, logged_on) if start.keep_files else execute(logged_on)
+        self._start_timeout(start)
+        if needs_logon(start):
+            self.running[run.key] = Preparation(run.key, functools.partial(self._log_on, run, launch), on_end)
+        else:
+            self._begin(run, launch)
 
-        self._note_running(run.key, AfterLogon(start, begin, on_end) if needs_logon(start) else begin())
-        if run.key not in self._waiting:
-            self._start_timeout(start)
+    async def _log_on(self, run: Run, launch: Launch) -> None:
+        """This can take longer than a heartbeat may."""
+        account = await account_for(launch.start.account, launch.start.password)
+        self._begin(run, dataclasses.replace(launch, account=account))
+
+    def _begin(self, run: Run, launch: Launch) -> None:
+        self._note_running(run.key, self._in_turn(run, launch) if launch.start.keep_files else execute(launch))
 
     def _start_timeout(self, start: Start) -> None:
         if start.timeout is not None:
@@ -153,28 +163,26 @@ class Engines:
             self._journal.note(key, Entry(time.time(), execution.pid))
 
     def _in_turn(self, run: Run, launch: Launch) -> Execution:
-        def begin() -> Execution:
-            run.to_keep = _files_to_keep(launch)  # again, since only what is written from now on is this run's
-            run.spool.write(TURN_HAS_COME)
+        turn = Turn(_files_to_keep(launch))
+        ahead = [other for other in self._turns.values() if turn.files.meets(other.files)]
+        self._turns[run.key] = turn
+        self._cancel_timeout(run.key)  # it counts from when the turn comes
+
+        def say(text: bytes) -> None:
+            run.spool.write(text)
             self._on_change(run)
+
+        async def wait_and_begin() -> None:
+            await turn.wait(ahead, self._journal.id[:12], say)
+            files = _files_to_keep(launch)  # again, since only what is written from now on is this run's
+            self._note_running(run.key, execute(launch))
+            run.to_keep = files
             self._start_timeout(launch.start)
-            return execute(launch)
 
-        ours = run.to_keep = _files_to_keep(launch)
-        others = (self.runs[key] for key in self.running if key != run.key)
-        if not (ahead := {other.key for other in others if other.to_keep and ours.meets(other.to_keep)}):
-            return execute(launch)
-        self._cancel_timeout(run.key)  # it has begun if the account had to log on first
-        run.spool.write(WAITING_FOR_TURN)
-        self._on_change(run)
-        self._waiting[run.key] = AfterOthers(run.key, ahead, begin, launch.on_end)
-        return self._waiting[run.key]
+        return Preparation(run.key, wait_and_begin, launch.on_end)
 
-    def _pass_turn(self, ended: str) -> None:
-        for key, waiting in list(self._waiting.items()):
-            if execution := waiting.go_on_after(ended):
-                del self._waiting[key]
-                self._note_running(key, execution)
+    def turn_pipes(self) -> list[int]:
+        return [turn.pipe for turn in self._turns.values() if turn.pipe >= 0]
 
     def _stop_at(self, when: float, key: str, result: Result) -> None:
         self._timeouts[key] = asyncio.get_running_loop().call_at(when, self.stop, key, result), result
@@ -185,11 +193,10 @@ class Engines:
             self._on_change(run)
 
     def _ended(self, run: Run, result: Result) -> None:
-        was_waiting = self._waiting.pop(run.key, None) is not None
-        had_started = self.running.pop(run.key, None) is not None and not was_waiting
+        self.running.pop(run.key, None)
         self._cancel_timeout(run.key)
         result = run.close(result)
-        if not (had_started and run.to_keep):
+        if not run.to_keep:
             self._report(run, result)
             return
         # A restart during the copy must not turn the job's result into a failure.
@@ -207,7 +214,8 @@ class Engines:
         run.end(result)
         self._journal.note(run.key, Entry(time.time(), result=run.result))
         self._on_change(run)
-        self._pass_turn(run.key)
+        if turn := self._turns.pop(run.key, None):
+            turn.end()
 
 
 def _files_to_keep(launch: Launch) -> keeping.FilesToKeep:

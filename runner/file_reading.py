@@ -10,6 +10,7 @@ import msgspec
 
 from runner.as_account import Channel
 from runner.protocol import MAX_CHUNK, MAX_KEPT_BYTES, MAX_KEPT_FILES
+from runner.turn_tickets import PREFIX
 
 if sys.platform == "win32":
     from runner.windows.file_times import changed_at
@@ -86,7 +87,7 @@ class _Reader:
         older = 0
         for name in names:
             path = os.path.join(self._wanted.directory, name)
-            if path in self._seen:
+            if path in self._seen or os.path.basename(name).startswith(PREFIX):
                 continue
             self._seen.add(path)
             try:

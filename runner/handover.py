@@ -78,6 +78,7 @@ class HandedRun(Struct):
     search: TextSearch | None = None
     to_keep: FilesToKeep | None = None
     end_mark: str = ""
+    turn_pipe: int = -1
 
 
 class Handover(Struct):

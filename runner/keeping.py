@@ -6,7 +6,6 @@ import glob
 import itertools
 import os
 from collections.abc import Callable, Sequence
-from fnmatch import fnmatch
 from typing import BinaryIO
 
 import msgspec
@@ -18,6 +17,7 @@ from runner.journal import Result
 from runner.masking import Masker, mask_text
 from runner.protocol import MAX_KEPT_BYTES, MAX_KEPT_NOTES, Kept, KeptFile
 from runner.system.command import Account
+from runner.turn_tickets import patterns_meet
 
 SUFFIX = ".kept"
 PATIENCE_SECONDS = 60.0  # with no progress, as on a share that hangs
@@ -32,19 +32,17 @@ class FilesToKeep(msgspec.Struct):
 
     def meets(self, other: "FilesToKeep") -> bool:
         """Whether a pattern of either covers one of the other's."""
-        return any(
-            len(ours) == len(theirs) and all(map(_names_meet, ours, theirs))
-            for ours, theirs in itertools.product(self._patterns(), other._patterns())
-        )
+        return any(itertools.starmap(patterns_meet, itertools.product(self._from_root(), other._from_root())))
 
-    def _patterns(self) -> list[list[str]]:
-        """Each from the root, split into names."""
+    def patterns_from_directory(self) -> list[str]:
+        """These are alike on agents that have the directory in different places."""
+        directory = glob.escape(self.wanted.directory).replace(os.sep, "/")
+        return [pattern.removeprefix(f"{directory}/") for pattern in self._from_root()]
+
+    def _from_root(self) -> list[str]:
         directory = glob.escape(self.wanted.directory)
-        return [os.path.normpath(os.path.join(directory, pattern)).split(os.sep) for pattern in self.wanted.patterns]
-
-
-def _names_meet(one: str, other: str) -> bool:
-    return one == other or fnmatch(one, other) or fnmatch(other, one)
+        paths = (os.path.normpath(os.path.join(directory, pattern)) for pattern in self.wanted.patterns)
+        return [path.replace(os.sep, "/") for path in paths]
 
 
 class Keeping:

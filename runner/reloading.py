@@ -156,7 +156,8 @@ class Reloader:
             signal.pthread_sigmask(signal.SIG_BLOCK, HELD_SIGNALS)
             undo.callback(signal.pthread_sigmask, signal.SIG_UNBLOCK, HELD_SIGNALS)
             handover, env = undo.enter_context(self._prepared(trial=False))
-            for descriptor in [handover, *pipes.open_pipes, *_descriptors_of(self._engines.data / "agent.lock")]:
+            lock = _descriptors_of(self._engines.data / "agent.lock")
+            for descriptor in [handover, *pipes.open_pipes, *self._engines.turn_pipes(), *lock]:
                 os.set_inheritable(descriptor, True)
                 undo.callback(os.set_inheritable, descriptor, False)
             os.chdir(self._directory)

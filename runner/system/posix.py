@@ -23,7 +23,7 @@ from runner.system.usage import Usage, peak_memory_of
 SHELL: str | None = "/bin/sh"
 PYTHON = "python3"
 INHERITED: tuple[str, ...] = ()
-FILES_PER_RUN = 2
+FILES_PER_RUN = 5  # with `keep_files`; two otherwise
 OOM_PENALTY, HIGHEST_OOM_SCORE = 500, 1000  # in thousandths of the machine's memory
 DEFAULT_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ)  # Python ignores these, and a job must not inherit that
 MAXRSS_UNIT = 1 if sys.platform == "darwin" else 1024

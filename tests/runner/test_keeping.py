@@ -20,7 +20,10 @@ LARGE = f"head -c {3 * MAX_CHUNK + 5} /dev/urandom > large"
 # The agent's worker then never answers, as on a share that hangs.
 HANG = """
 import asyncio, runner.as_account, runner.keeping
-async def hang(*arguments):
+start = runner.as_account.Worker.start
+async def hang(work, account):
+    if work is not runner.keeping.read_files:
+        return await start(work, account)
     pathlib.Path({marker!r}).touch()
     await asyncio.Event().wait()
 runner.as_account.Worker.start = hang
