@@ -213,6 +213,9 @@ class Agent:
 
     def _start(self, starts: list[Start], url: str) -> None:
         if starts and not (self._leaving or self._disk_full):
+            if self._save_timer:  # what it would save is written with these
+                self._save_timer.cancel()
+                self._save_timer = None
             try:
                 self._engines.start(starts, url)
             except sqlite3.Error as error:

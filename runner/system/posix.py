@@ -175,19 +175,22 @@ def _killed_first() -> Iterator[None]:
 
     The child inherits the score. Set on the child afterwards, it would miss whatever that had forked by then.
     """
-    with contextlib.ExitStack() as stack:
-        with contextlib.suppress(OSError):  # other systems have no such file
-            score = os.open("/proc/self/oom_score_adj", os.O_RDWR)
-            stack.callback(os.close, score)
-            own = int(os.read(score, 16))
-            os.write(score, b"%d" % min(max(own, 0) + OOM_PENALTY, HIGHEST_OOM_SCORE))
-            stack.callback(_restore_score, score, own)
+    try:
+        own = int(os.pread(_oom_score_file(), 16, 0))
+        os.write(_oom_score_file(), b"%d" % min(max(own, 0) + OOM_PENALTY, HIGHEST_OOM_SCORE))
+    except OSError:  # other systems have no such file
+        own = None
+    try:
         yield
+    finally:
+        if own is not None:
+            with contextlib.suppress(OSError):  # the job has started, and must not be reported as if it had not
+                os.write(_oom_score_file(), b"%d" % own)
 
 
-def _restore_score(score: int, own: int) -> None:
-    with contextlib.suppress(OSError):  # the job has started, and must not be reported as if it had not
-        os.write(score, b"%d" % own)
+@functools.cache
+def _oom_score_file() -> int:
+    return os.open("/proc/self/oom_score_adj", os.O_RDWR)
 
 
 _Spawned = tuple[int, subprocess.Popen[bytes] | None]  # the pid, and the Popen if one was needed
