@@ -46,6 +46,14 @@ class Settings(msgspec.Struct, frozen=True):
         return Settings(address.geturl(), token, self.engines)
 
 
+def environment_for_service() -> dict[str, str]:
+    """What a service needs of this prompt's environment to dial as it would from here."""
+    environment = {ALLOW_HTTP: "1"} if os.environ.get(ALLOW_HTTP) == "1" else {}
+    if authorities := os.environ.get("SSL_CERT_FILE"):
+        return {"SSL_CERT_FILE": os.path.abspath(authorities), **environment}
+    return environment
+
+
 class dial(connect):
     def __init__(self, settings: Settings) -> None:
         super().__init__(

@@ -24,9 +24,10 @@ from runner.file_reading import Wanted
 from runner.handover import HandedRun, HandedTimeout
 from runner.journal import Entry, Journal, Result
 from runner.judging import TextSearch
+from runner.kept import Kept
 from runner.preparing import Preparation
 from runner.processes import ProcessExecution, end_tree
-from runner.protocol import Kept, Start
+from runner.protocol import Start
 from runner.run import Run
 from runner.spool import Spool
 from runner.taking_turns import Turn

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 import msgspec
 
 from runner.as_account import Channel
-from runner.protocol import MAX_CHUNK, MAX_KEPT_BYTES, MAX_KEPT_FILES
+from runner.kept import MAX_KEPT_BYTES, MAX_KEPT_FILES
+from runner.protocol import MAX_CHUNK
 from runner.turn_tickets import PREFIX
 
 if sys.platform == "win32":

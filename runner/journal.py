@@ -8,7 +8,8 @@ from pathlib import Path
 
 import msgspec
 
-from runner.protocol import Kept, Outcome
+from runner.kept import Kept
+from runner.protocol import Outcome
 
 log = logging.getLogger(__name__)
 

@@ -14,14 +14,13 @@ from runner.as_account import Worker
 from runner.errors import CannotStart
 from runner.file_reading import TOO_LARGE, Begin, Data, Done, End, LeftOut, Step, Wanted, read_files
 from runner.journal import Result
-from runner.masking import Masker, mask_text
-from runner.protocol import MAX_KEPT_BYTES, MAX_KEPT_NOTES, Kept, KeptFile
+from runner.kept import MAX_KEPT_BYTES, MAX_KEPT_NOTES, Kept, KeptFile
+from runner.masking import Masker, mask_line
 from runner.system.command import Account
 from runner.turn_tickets import patterns_meet
 
 SUFFIX = ".kept"
 PATIENCE_SECONDS = 60.0  # with no progress, as on a share that hangs
-LONGEST_TEXT = 1000
 INTERRUPTED = Kept(notes=["No files were kept: the agent was restarted while it copied them."])
 _decode_step = msgspec.msgpack.Decoder(Step).decode
 
@@ -90,7 +89,7 @@ class Keeping:
                     self._notes.append(f"{self._name} was left out: {TOO_LARGE}.")
                 else:
                     size = bundle.tell() - self._start
-                    self._kept.append(KeptFile(self._masked(self._name), size, self._masker.has_masked))
+                    self._kept.append(KeptFile(mask_line(self._name, self._secrets), size, self._masker.has_masked))
             case LeftOut(note=note):
                 self._notes.append(note)
 
@@ -104,7 +103,7 @@ class Keeping:
             notes.append(f"Not all files were kept. {trouble}")
         with contextlib.suppress(OSError):
             await asyncio.to_thread(_sync, self._path)
-        on_end(Kept(self._kept, list(map(self._masked, notes))))
+        on_end(Kept(self._kept, [mask_line(note, self._secrets) for note in notes]))
 
     def _trouble(self) -> str:
         if self._copying.cancelled():
@@ -120,9 +119,6 @@ class Keeping:
                 return f"The agent could not write to its disk ({cause})."
             case error:
                 return f"The agent could not copy them ({type(error).__name__})."
-
-    def _masked(self, text: str) -> str:
-        return mask_text(text, self._secrets)[:LONGEST_TEXT]
 
 
 def _sync(path: str) -> None:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
+from runner.bounded import LONGEST_LINE
+
 MASK = b"***"
 SHORTEST_LINE = 8  # a shorter line of a many-line secret, such as "}", would mask innocent output
 
@@ -51,6 +53,11 @@ class Masker:
 
 def mask_text(text: str, secrets: Iterable[str]) -> str:
     return Masker(secrets).feed(text.encode(errors="replace"), last=True).decode()
+
+
+def mask_line(text: str, secrets: Iterable[str]) -> str:
+    """It then fits a `Line` of the protocol."""
+    return mask_text(text, secrets).replace("\0", " ")[:LONGEST_LINE]
 
 
 def _forms(secret: str) -> list[str]:

@@ -13,6 +13,9 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
+from runner.bounded import ByteCount, Line, Sentences, Word
+from runner.kept import Kept
+
 VERSION = 1
 SOCKET_PATH = "/api/v1/agent/"
 PROTOCOL_HEADER = "Queueconsole-Protocol"
@@ -25,9 +28,6 @@ MAX_UNSTORED = 4 * MAX_CHUNK  # output that an agent may have sent, over all run
 TAIL_SHARE = 10  # a tenth of a run's output limit is kept for the end of its output, which is sent when it ends
 MAX_FRAME = 16 * 1024 * 1024
 MAX_ENGINES = 1000
-MAX_KEPT_FILES = 500  # of one run
-MAX_KEPT_BYTES = 250 * 1024 * 1024  # of one run's files together
-MAX_KEPT_NOTES = 20
 MATCHED = "Its output reports an error"  # how the reason ends when `fail_on_output` fails a run
 DEFAULT_ENGINES = 16
 ARRIVALS_AT_ONCE = 100  # few enough that submitting them does not delay a start
@@ -38,11 +38,6 @@ WAITING_FOR_TURN = b"[Waiting for another run that keeps the same files in this 
 JobType = Literal["shell", "python", "powershell", "cmd", "url"]
 FIRST_TYPES = ("shell", "python", "powershell", "url")  # the first console refuses a Hello with others in `types`
 Outcome = Literal["completed", "failed", "timeout", "stopped"]
-# PostgreSQL cannot store NUL in text.
-Word = Annotated[str, Meta(max_length=255, pattern=r"^[^\x00]*$")]
-Line = Annotated[str, Meta(max_length=1000, pattern=r"^[^\x00]*$")]
-Sentences = Annotated[str, Meta(max_length=2000, pattern=r"^[^\x00]*$")]
-ByteCount = Annotated[int, Meta(ge=0, le=2**40)]
 
 
 class Message(msgspec.Struct, tag=True, tag_field="is", frozen=True, omit_defaults=True):
@@ -82,23 +77,6 @@ class Output(Message, frozen=True):
     key: Word
     offset: ByteCount
     data: Annotated[bytes, Meta(max_length=MAX_CHUNK)]
-
-
-class KeptFile(msgspec.Struct, frozen=True, omit_defaults=True):
-    name: Line
-    size: ByteCount
-    masked: bool = False  # it held a secret
-
-
-class Kept(msgspec.Struct, frozen=True):
-    """What came of `keep_files`. The files' bytes travel as one stream, in this order."""
-
-    files: Annotated[list[KeptFile], Meta(max_length=MAX_KEPT_FILES)] = []
-    notes: Annotated[list[Line], Meta(max_length=2 * MAX_KEPT_NOTES)] = []  # what was left out, and why
-
-    @property
-    def size(self) -> int:
-        return sum(file.size for file in self.files)
 
 
 class FilePiece(Message, frozen=True):

@@ -12,11 +12,9 @@ from runner.handover import HandedRun
 from runner.journal import Result
 from runner.judging import TextSearch, judge
 from runner.keeping import SUFFIX, FilesToKeep
-from runner.masking import Masker, mask_text
+from runner.masking import Masker, mask_line
 from runner.protocol import Finished
 from runner.spool import Spool
-
-LONGEST_REASON = 1000
 
 
 class Run:
@@ -86,13 +84,11 @@ class Run:
             self._show(b"", last=True)
             self.spool.close()
         if result.reason:
-            result = replace(result, reason=self._masked(result.reason))
+            result = replace(result, reason=mask_line(result.reason, self.secrets))
         result = judge(result, self.success_codes, self.search, cut_short=self._was_cut_short())
-        # Without its colour codes, a line may spell a secret that it did not before.
-        return replace(result, matched_line=self._masked(result.matched_line)) if result.matched_line else result
-
-    def _masked(self, text: str) -> str:
-        return mask_text(text, self.secrets).replace("\0", " ")[:LONGEST_REASON]
+        if result.matched_line:  # without its colour codes, a line may spell a secret that it did not before
+            result = replace(result, matched_line=mask_line(result.matched_line, self.secrets))
+        return result
 
     def end(self, result: Result, ago: float = 0.0) -> None:
         self.result = result

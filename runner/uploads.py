@@ -4,7 +4,8 @@ import contextlib
 
 from msgspec.structs import replace
 
-from runner.protocol import MAX_CHUNK, FilePiece, Kept
+from runner.kept import Kept
+from runner.protocol import MAX_CHUNK, FilePiece
 from runner.run import Run
 
 MAX_UNANSWERED = 2

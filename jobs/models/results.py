@@ -25,7 +25,7 @@ class RunResult(models.Model):
 
     run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="result")
     matched_line = models.TextField(default="")  # see `jobs.monitoring.matched_lines`
-    files = models.JSONField(null=True)  # a `runner.protocol.Kept`
+    files = models.JSONField(null=True)  # a `runner.kept.Kept`
 
     class Meta:
         default_permissions = ()

@@ -13,7 +13,8 @@ from core.errors import NotFound
 from core.models import ConsoleSettings
 from jobs.models import FileChunk, Run, RunResult, Spec
 from jobs.output.chunks import read_chunks
-from runner.protocol import MAX_KEPT_BYTES, Finished, Kept
+from runner.kept import MAX_KEPT_BYTES, Kept
+from runner.protocol import Finished
 
 UNWANTED = 2**40  # as an offset, it tells the agent to send no more
 INCOMPLETE = "No files were kept: the console did not receive all of their bytes."

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from runner.dialling import ALLOW_HTTP, Settings
+from runner.dialling import Settings, environment_for_service
 from runner.errors import AgentError
 
 OWN_ACCOUNT = "queueconsole-agent"  # the only one that is made if it is missing
@@ -113,10 +113,7 @@ class Service:
 
     def _unit_text(self, settings: Settings, account: str, data: Path) -> str:
         environment = {"QUEUECONSOLE_URL": settings.url, "QUEUECONSOLE_AGENT_ENGINES": str(settings.engines)}
-        if authorities := os.environ.get("SSL_CERT_FILE"):
-            environment["SSL_CERT_FILE"] = os.path.abspath(authorities)
-        if os.environ.get(ALLOW_HTTP) == "1":
-            environment[ALLOW_HTTP] = "1"
+        environment |= environment_for_service()
         return UNIT.format(
             name=self._name,
             account=account,

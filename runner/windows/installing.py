@@ -17,7 +17,7 @@ import win32service
 import win32serviceutil
 import winerror
 
-from runner.dialling import ALLOW_HTTP, Settings
+from runner.dialling import Settings, environment_for_service
 from runner.errors import AgentError
 from runner.windows import access
 from runner.windows.errors import os_errors
@@ -143,8 +143,7 @@ def _write_files(wanted: Installation, checked: Settings, sid: str) -> None:
     else:
         data.parent.mkdir(parents=True, exist_ok=True)
         access.make_private_directory(data, sid, access.ADMINISTRATORS)
-    env = {name: os.path.abspath(os.environ[name]) for name in ("SSL_CERT_FILE",) if os.environ.get(name)}
-    env |= {name: os.environ[name] for name in (ALLOW_HTTP,) if name in os.environ}
+    env = environment_for_service()
     (data / SETTINGS).write_bytes(msgspec.json.encode(ServiceSettings(checked.url, checked.engines, sid, env)))
     if wanted.token:
         access.delete_private_file(data / TOKEN)

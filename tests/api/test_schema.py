@@ -14,7 +14,8 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 
 from queueconsole.cli.definitions_file import read_definitions
-from runner.protocol import FilePiece, Finished, Kept, KeptFile
+from runner.kept import Kept, KeptFile
+from runner.protocol import FilePiece, Finished
 
 EVERYTHING = Path(__file__).parents[1] / "definitions" / "everything.yaml"
 CHECKS = [not_a_server_error, status_code_conformance, response_schema_conformance]

@@ -16,7 +16,8 @@ from jobs.catalog.jobs import delete_job, save_job
 from jobs.catalog.schedules import save_calendar
 from jobs.catalog.skipping import skip
 from jobs.models import DeletedJob, OutputChunk, Skip, Verdict
-from runner.protocol import MATCHED, FilePiece, Finished, Kept, KeptFile
+from runner.kept import Kept, KeptFile
+from runner.protocol import MATCHED, FilePiece, Finished
 from tests.support.world import World
 
 TEAMS = "Crimson"  # in the name of what each holder has their one right on

@@ -10,7 +10,8 @@ import pytest
 
 from runner.file_reading import Begin, LeftOut, Wanted, _Reader
 from runner.keeping import INTERRUPTED
-from runner.protocol import MAX_CHUNK, MAX_KEPT_BYTES, MAX_KEPT_FILES, WAITING_FOR_TURN, Stop
+from runner.kept import MAX_KEPT_BYTES, MAX_KEPT_FILES
+from runner.protocol import MAX_CHUNK, WAITING_FOR_TURN, Stop
 from runner.taking_turns import TURN_HAS_COME
 from runner.uploads import LOST
 from tests.support.waiting import wait_for

@@ -10,7 +10,8 @@ from jobs.models import FileChunk, RunResult
 from jobs.output import kept_files
 from jobs.retention import prune
 from queueconsole.cli.kept_files import _paths
-from runner.protocol import FilePiece, FilesStored, Finished, Kept, KeptFile, Start
+from runner.kept import Kept, KeptFile
+from runner.protocol import FilePiece, FilesStored, Finished, Start
 from tests.api.calling import Caller
 
 HOSTILE = 'out/a";<script>é.html'
