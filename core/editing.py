@@ -181,7 +181,7 @@ class Edit(Generic[M]):
         # Secret parts are kept in the object's own row.
         for name in [name for name in self.touched if name in self.parts and self.parts[name].secret]:
             self.parts[name].write(obj, self.touched[name])
-        if not (isinstance(obj, Secured) and obj.saved_in_bulk):
+        if not (isinstance(obj, Secured) and obj.saved_with_plain_sql):
             obj.save()
         elif self.new:
             sql.insert([obj])

@@ -48,13 +48,13 @@ def path_key(text: str) -> str:
     return "/" + "/".join(map(fold, split_path(text)))
 
 
-def clean_path(text: str, field: str = "path") -> str:
-    parts = [clean_name(part, field) for part in split_path(text)]
+def clean_path(text: str) -> str:
+    parts = [clean_name(part, "path") for part in split_path(text)]
     path = "/" + "/".join(parts)
     if len(parts) > MAX_DEPTH:
-        raise Invalid(f"A path has at most {MAX_DEPTH} parts.", field)
+        raise Invalid(f"A path has at most {MAX_DEPTH} parts.", "path")
     if len(path) > MAX_PATH or len(fold(path).encode()) > MAX_KEY_BYTES:
-        raise Invalid(f"A path has at most {MAX_PATH} characters.", field)
+        raise Invalid(f"A path has at most {MAX_PATH} characters.", "path")
     return path
 
 

@@ -7,7 +7,7 @@ from heapq import heapify, heappop, heapreplace
 from math import inf
 from typing import Literal, NamedTuple
 
-from queues.shares import FairOrder, LaneGroup, Standing
+from queues.shares import FairOrder, LaneGroup, Standing, head_of
 from queues.shares import Rank as Rank
 
 QueueShare = tuple[int, int | None]  # (queue id, share)
@@ -258,7 +258,8 @@ def _place_split(plan: Plan, split: SplitLanes, groups: list[LaneGroup]) -> Iter
     orders = [FairOrder(group, split.ranks_of, lambda pk: plan.standing(split.lanes[pk])) for group in groups]
     while firsts := {key: order for order in orders if (key := order.first())}:
         key = min(firsts)
-        order, lane, rank = firsts[key], split.lanes[key[4]], (key[0], key[3])
+        rank, lane_id = head_of(key)
+        order, lane = firsts[key], split.lanes[lane_id]
         older = (head for head in map(FairOrder.oldest, firsts.values()) if head[0] < rank)
         yield min((old for old, pk in older if not next(plan.causes(split.lanes[pk], old), None)), default=rank)
         if not (cause := next(plan.causes(lane, rank), None)):

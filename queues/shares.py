@@ -3,10 +3,12 @@
 from bisect import bisect_left, insort
 from collections.abc import Callable, Iterable, Iterator
 from heapq import heappop, heappush, heapreplace
+from typing import Final
 
 Rank = tuple[int, int]  # (-priority, run id): the lowest goes first
 Standing = tuple[int, int]  # of a share: (runs executing, the number of its last turn)
 FairKey = tuple[int, int, int, int, int]  # (-priority, runs executing, last turn, run id, lane id): lowest first
+_LANE: Final = 4  # its place in a `FairKey`
 
 
 class LaneGroup:
@@ -16,22 +18,24 @@ class LaneGroup:
         """Each is given as for `put`."""
         self._keys = {pk: (head[0], 0, turn, head[1], pk) for pk, head, turn in lanes}
         self.by_turn: list[FairKey] = sorted(self._keys.values())  # as if nothing were executing
-        self.by_rank = sorted(map(_head, self.by_turn))
+        self.by_rank = sorted(map(head_of, self.by_turn))
 
     def put(self, lane_id: int, head: Rank, last_turn: int) -> None:
         self.remove(lane_id)
         self._keys[lane_id] = key = (head[0], 0, last_turn, head[1], lane_id)
         insort(self.by_turn, key)
-        insort(self.by_rank, _head(key))
+        insort(self.by_rank, head_of(key))
 
     def remove(self, lane_id: int) -> None:
         if key := self._keys.pop(lane_id, None):
             del self.by_turn[bisect_left(self.by_turn, key)]
-            del self.by_rank[bisect_left(self.by_rank, _head(key))]
+            del self.by_rank[bisect_left(self.by_rank, head_of(key))]
 
 
-def _head(key: FairKey) -> tuple[Rank, int]:
-    return (key[0], key[3]), key[4]
+def head_of(key: FairKey) -> tuple[Rank, int]:
+    """The rank of the lane's first run, and the lane."""
+    priority, _, _, run_id, lane_id = key
+    return (priority, run_id), lane_id
 
 
 class FairOrder:
@@ -53,10 +57,11 @@ class FairOrder:
     def first(self) -> FairKey | None:
         heap, by_turn = self._heap, self._group.by_turn
         while True:
-            if heap and heap[0][1:3] != (standing := self._standing_of(heap[0][4])):
-                heapreplace(heap, (heap[0][0], *standing, *heap[0][3:]))
+            if heap and heap[0][1:3] != (standing := self._standing_of(heap[0][_LANE])):  # its share has had a start
+                (priority, run_id), lane_id = head_of(heap[0])
+                heapreplace(heap, (priority, *standing, run_id, lane_id))
             elif len(self._opened) < len(by_turn) and (not heap or by_turn[len(self._opened)] < heap[0]):
-                lane_id = by_turn[len(self._opened)][4]
+                lane_id = by_turn[len(self._opened)][_LANE]
                 self._opened[lane_id] = iter(self._ranks_of(lane_id))
                 self._push_next(lane_id)
             else:
@@ -68,7 +73,7 @@ class FairOrder:
 
     def drop_lane(self) -> int:
         """Leave out the rest of the first run's lane."""
-        lane_id = heappop(self._heap)[4]
+        lane_id = heappop(self._heap)[_LANE]
         del self._heads[lane_id]
         return lane_id
 

@@ -118,7 +118,7 @@ class Secured(Edited):
 
     objects = SecuredQuerySet.as_manager()
     name_field: ClassVar[str] = "name"
-    saved_in_bulk: ClassVar[bool] = False  # then an edit writes it with `core.sql`, and not with the ORM
+    saved_with_plain_sql: ClassVar[bool] = False  # by an edit, through `core.sql`
 
     class Meta:
         abstract = True

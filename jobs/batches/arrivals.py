@@ -23,7 +23,10 @@ def begins_batch(graph: JobGraph, given: Submission) -> bool:
 
 
 class Arrivals:
-    """The runs of one admission. Call `prepare` and `add` for each, `begin_batches`, insert the runs, then `bind`."""
+    """The runs of one admission.
+
+    Call `set_date`, `conditions_of` and `add` for each. Then call `begin_batches`, insert the runs, and call `bind`.
+    """
 
     def __init__(self, timetables: Timetables, now: datetime, store: RunStore = STORED) -> None:
         self.timetables, self.graph, self.now, self.store = timetables, timetables.graph, now, store
@@ -32,13 +35,8 @@ class Arrivals:
         self._served: dict[tuple[int, int, datetime | None], date] = {}
         self._submitted_steps = 0
 
-    def prepare(self, run: Run, given: Submission) -> list[Condition] | Skipped:
-        """Dates the run. Returns its conditions, or why its time is skipped."""
-        self.set_date(run, given)
-        return self.conditions_of(run, given)
-
     def conditions_of(self, run: Run, given: Submission) -> list[Condition] | Skipped:
-        """The second half of `prepare`, which reads other runs. The first reads only definitions."""
+        """Or why its time is skipped. This reads other runs, while `set_date` reads only definitions."""
         if given.passed_over:
             return []
         if given.conditions is not None:

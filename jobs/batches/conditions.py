@@ -61,16 +61,22 @@ def open_conditions() -> QuerySet[Condition]:
 
 def bind(conditions: Sequence[Condition], timetables: Timetables, now: datetime) -> None:
     """For runs that have just been made: judge their conditions, and store them."""
-    if unmet := [condition for condition in conditions if not condition.met]:
-        history = history_for(unmet, now)
-        for condition in unmet:
-            judge(condition, condition.run, history, timetables, now)
+    judge_all(conditions, timetables, now)
     for chunk in sql.chunked(conditions):
         sql.insert(chunk)
 
 
-def judge(condition: Condition, waiting: Run, history: History, timetables: Timetables, now: datetime) -> None:
-    """Fix the run that the condition waits for, and meet it if that run has Completed."""
+def judge_all(conditions: Iterable[Condition], timetables: Timetables, now: datetime, store: RunStore = STORED) -> None:
+    """Those that are not met yet. Each has its `run`, which need not be stored."""
+    if unmet := [condition for condition in conditions if not condition.met]:
+        history = history_for(unmet, now, store)
+        for condition in unmet:
+            _judge(condition, history, timetables, now)
+
+
+def _judge(condition: Condition, history: History, timetables: Timetables, now: datetime) -> None:
+    """Choose the run that the condition waits for, and meet it if that run has Completed."""
+    waiting = condition.run
     if not (condition.since or condition.occurrence):
         _choose_by_date(condition, waiting, history, timetables)
     if not (condition.since or condition.met) and _may_have_moved(condition, waiting, history, timetables, now):
@@ -185,7 +191,7 @@ def judge_again(
         and not any(fits(condition, run) for run in history.runs(condition.job_id, dates_of(condition, now)))
     ]
     for condition in unfitted:
-        judge(condition, condition.run, history, timetables, now)
+        _judge(condition, history, timetables, now)
     return unfitted
 
 

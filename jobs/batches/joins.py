@@ -16,7 +16,7 @@ from jobs.models import Condition, DateSource, Origin, Run, Step, StepState
 from jobs.submission import Submission, submitters_after
 
 TOGETHER = timedelta(hours=12)  # for runs with neither a schedule nor a given date
-LINKS_AT_ONCE = 100  # most joins are found wanting among the first few
+LINKS_AT_ONCE = 100  # most joins are found incomplete among the first few
 
 
 def is_awaited(run: Run, graph: JobGraph, store: RunStore = STORED) -> bool:
@@ -74,7 +74,7 @@ class Join:
 
     @cached_property
     def window(self) -> timedelta | None:
-        seconds = self.timetables.graph.into(self.job_id)[-1].window
+        seconds = next((edge.window for edge in self.timetables.graph.into(self.job_id) if edge.kind == LINK), None)
         return timedelta(seconds=seconds) if seconds else None
 
     def inputs_with(self, run: Result) -> list[Result]:

@@ -18,7 +18,7 @@ from core.times import clean_zone
 from jobs.alerts import delivery, sending
 from jobs.alerts.messages import Digest, Entry, Message
 from jobs.alerts.services import service_for
-from jobs.catalog.rows import update_rows
+from jobs.catalog.rows import save_rows
 from jobs.deadlines.governing import times_of
 from jobs.models import AlertRule, Deadline, Destination, Folder, Job
 from jobs.scheduling.cleaning import check_keys, check_list, clean_choice, clean_time_of_day
@@ -66,7 +66,7 @@ def _read_rules(node: Job | Folder) -> list[CleanRule]:
 
 
 def _write_rules(node: Job | Folder, rules: list[CleanRule]) -> None:
-    update_rows(AlertRule, node, [{**rule, "position": n} for n, rule in enumerate(rules)], match_by=[("to",)])
+    save_rows(AlertRule, node, [{**rule, "position": n} for n, rule in enumerate(rules)], match_by=[("to",)])
 
 
 ALERTS = Part(_read_rules, _write_rules, _clean_rules)
@@ -103,7 +103,7 @@ def _write_deadline(node: Job | Folder, deadline: CleanDeadline | None) -> None:
         at = time.fromisoformat(deadline["at"]) if "at" in deadline else None
         values = {"at": at, "time_zone": deadline.get("time_zone", "UTC"), "after": deadline.get("after")}
         wanted.append({**values, "judged_until": now, "next_at": first_look(Deadline(**values), now)})
-    update_rows(Deadline, node, wanted, match_by=[()])
+    save_rows(Deadline, node, wanted, match_by=[()])
 
 
 DEADLINE = Part(_read_deadline, _write_deadline, _clean_deadline)

@@ -7,7 +7,7 @@ from core.drafts.transaction import once_stored
 from core.editing import Part
 from core.times import clean_zone
 from jobs.catalog.redating import redate_old_runs
-from jobs.catalog.rows import update_rows
+from jobs.catalog.rows import save_rows
 from jobs.models import BusinessDay, Calendar, Folder, Job
 from jobs.scheduling.cleaning import check_keys, clean_time_of_day
 
@@ -38,7 +38,7 @@ def _read(node: Job | Folder) -> CleanBusinessDay | None:
 
 def _write(node: Job | Folder, day: CleanBusinessDay | None) -> None:
     wanted = [{**day, "starts": time.fromisoformat(day["starts"]) if day["starts"] else None}] if day else []
-    update_rows(BusinessDay, node, wanted, match_by=[()])
+    save_rows(BusinessDay, node, wanted, match_by=[()])
     once_stored(redate_old_runs, *node.businessdays.values_list("pk", flat=True))
 
 

@@ -13,7 +13,7 @@ from core.errors import Invalid
 from core.lock import dispatch_lock
 from core.models import Right
 from core.rights import require, rights_on
-from jobs.catalog.rows import update_rows
+from jobs.catalog.rows import save_rows
 from jobs.effective.graph import JobGraph
 from jobs.models import After, Job, Trigger
 
@@ -56,7 +56,7 @@ def _read_triggers(job: Job) -> list[CleanTrigger]:
 
 def _write_triggers(job: Job, triggers: list[CleanTrigger]) -> None:
     wanted = [{"when": trigger["when"], "target": trigger["run"], "position": n} for n, trigger in enumerate(triggers)]
-    update_rows(Trigger, job, wanted, match_by=[("when", "target"), ("target",)])
+    save_rows(Trigger, job, wanted, match_by=[("when", "target"), ("target",)])
 
 
 def _clean_after(given: Iterable[Job | AfterEntry] | None) -> set[AfterEntry]:
@@ -73,7 +73,7 @@ def _read_after(job: Job) -> set[AfterEntry]:
 
 def _write_after(job: Job, entries: set[AfterEntry]) -> None:
     wanted = [{"upstream": entry.job, "day": entry.day} for entry in entries]
-    update_rows(After, job, wanted, match_by=[("upstream", "day"), ("upstream",)])
+    save_rows(After, job, wanted, match_by=[("upstream", "day"), ("upstream",)])
 
 
 TRIGGERS = Part(_read_triggers, _write_triggers, _clean_triggers)

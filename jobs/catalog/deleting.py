@@ -86,7 +86,7 @@ def _collect_dependents(model: type[Model], ids: Collection[int]) -> Collector:
 
 
 def _refuse_first(actor: Actor, model: type[Node], ids: Collection[int]) -> None:
-    for node in model.objects.filter(pk__in=sql.among(ids)).order_by("key")[:1]:
+    if node := model.objects.filter(pk__in=sql.among(ids)).order_by("key").first():
         try:
             refuse_in_use(actor, node)
         except Conflict as refusal:

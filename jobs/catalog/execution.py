@@ -11,6 +11,7 @@ from jobs.catalog.files import FILE_KEYS, clean_rule
 from jobs.catalog.results import check_keep_files
 from jobs.effective.credentials import shared_variable
 from jobs.effective.inheritance import Effective
+from jobs.effective.lineage import FROM_TARGET
 from jobs.models import Job
 from jobs.models.job_types import EXECUTED
 from jobs.variables import check_size, clean_variables
@@ -101,4 +102,4 @@ def _check_reference(edit: Edit[Job], target: Job) -> None:
     if edit.touched["secrets"] if edit.touches("secrets") else not edit.new and job.secret_rows.exists():
         own.append("secrets")
     if own:
-        raise Invalid("A reference job takes this from its target. Leave it empty.", own[0])
+        raise Invalid(FROM_TARGET, own[0])

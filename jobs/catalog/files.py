@@ -3,6 +3,7 @@
 from core.durations import MAX_SECONDS
 from core.editing import Edit
 from core.errors import Invalid
+from jobs.effective.lineage import FROM_TARGET
 from jobs.files.patterns import check_pattern
 from jobs.models import Job
 from jobs.models.files import FileRule
@@ -30,7 +31,7 @@ def check_files(edit: Edit[Job]) -> None:
     if edit.touches("on_file"):
         job.files_restored_at = None
     if job.reference_id and job.wait_for:
-        raise Invalid("A reference job takes this from its target. Leave it empty.", "wait_for")
+        raise Invalid(FROM_TARGET, "wait_for")
     if job.reference_id and job.on_file:
         raise Invalid("A reference job cannot watch for files, as it would do so with its target's account.", "on_file")
     if job.wait_for and job.on_file:

@@ -14,7 +14,7 @@ from jobs.catalog.alerts import ALERTS, DEADLINE, CleanDeadline, CleanRule
 from jobs.catalog.business_days import BUSINESS_DAY, CleanBusinessDay
 from jobs.catalog.execution import check_env
 from jobs.catalog.results import check_outcome
-from jobs.catalog.rows import update_rows
+from jobs.catalog.rows import save_rows
 from jobs.models import Folder, Job, Need
 from jobs.models.job_types import INHERITED
 from jobs.queries.paths import is_key_taken
@@ -62,7 +62,7 @@ def _read_needs(node: Job | Folder) -> dict[Resource, int]:
 
 def _write_needs(node: Job | Folder, needs: dict[Resource, int]) -> None:
     wanted = [{"resource": resource, "units": units} for resource, units in needs.items()]
-    update_rows(Need, node, wanted, match_by=[("resource",)])
+    save_rows(Need, node, wanted, match_by=[("resource",)])
 
 
 NEEDS = Part(_read_needs, _write_needs, _clean_needs)

@@ -7,6 +7,7 @@ from core.errors import Invalid
 from core.names import fold
 from jobs import parameters
 from jobs.effective.inheritance import Effective
+from jobs.effective.lineage import FROM_TARGET
 from jobs.models import Job
 from jobs.parameters import TYPES, Parameter
 from jobs.variables import check_size, clean_variables, environment_name
@@ -96,7 +97,7 @@ def check_own_values(edit: Edit[Job]) -> None:
     if not edit.touches("parameters", "variables", "set_variables", "reference"):
         return
     if job.reference and job.parameters:
-        raise Invalid("A reference job takes this from its target. Leave it empty.", "parameters")
+        raise Invalid(FROM_TARGET, "parameters")
     declared = parameters.by_variable((job.reference or job).parameters)
     for field in ("variables", "set_variables"):
         for name, text in getattr(job, field).items():

@@ -13,7 +13,7 @@ from jobs.queries.parts import rows_of
 M = TypeVar("M", bound=Model)
 
 
-def update_rows(
+def save_rows(
     model: type[M], owner: Job | Folder, wanted: Sequence[Mapping[str, object]], match_by: Sequence[Sequence[str]]
 ) -> None:
     """Make the owner's rows hold the `wanted` values. Columns that those do not name are left alone.

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from typing import NamedTuple
 
 from django.utils import timezone
@@ -17,7 +17,8 @@ from core.lock import writing
 from core.models import Right
 from core.removing import remove
 from core.rights import require, suggestion
-from jobs.catalog.rows import update_rows
+from jobs.catalog.rows import save_rows
+from jobs.dates.timetable import INSTANT
 from jobs.models import Calendar, Job, Schedule
 from jobs.models.schedules import monday_to_friday
 from jobs.queries.parts import rows_of
@@ -32,7 +33,6 @@ from jobs.scheduling.workdays import WEEKDAYS, Workdays, regions
 MAX_SCHEDULES = 100
 MAX_DATES = 5000
 MAX_OVERDUE = 5000
-INSTANT = timedelta(microseconds=1)
 DAY_FIELDS = ("weekdays", "holidays", "exclude", "include")
 DAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
@@ -100,7 +100,7 @@ def _write_schedules(job: Job, schedules: list[CleanSchedule]) -> None:
     ]
     progress = _carry_over(old, [_present_timing(schedule) for schedule in schedules], timezone.now())
     wanted = [{**schedule, **progress[n]._asdict(), "position": n} for n, schedule in enumerate(schedules)]
-    update_rows(Schedule, job, wanted, match_by=[KEYS, ("cron", "at"), ()])
+    save_rows(Schedule, job, wanted, match_by=[KEYS, ("cron", "at"), ()])
 
 
 def as_dict(row: Schedule) -> CleanSchedule:

@@ -26,14 +26,9 @@ class SkipEffects(NamedTuple):
 
 
 def skip_effects(actor: Actor, job: Job) -> SkipEffects:
-    graph, lost, waiting, pending = JobGraph.read(), {job.pk}, set(), [job.pk]
-    while pending:
-        for edge in graph.out_of(pending.pop()):
-            if edge.kind == CONDITION:
-                waiting.add(edge.downstream)
-            elif edge.downstream not in lost:
-                lost.add(edge.downstream)
-                pending.append(edge.downstream)
+    graph = JobGraph.read()
+    lost = {job.pk, *graph.followers_of([job.pk])}
+    waiting = {edge.downstream for pk in lost for edge in graph.out_of(pk) if edge.kind == CONDITION}
     paths: dict[int, str] = {}
     for chunk in sql.chunked(lost | waiting):
         paths.update(Job.objects.restrict(actor, Right.INQUIRE).filter(pk__in=chunk).values_list("pk", "path"))

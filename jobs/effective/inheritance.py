@@ -8,19 +8,18 @@ from typing import Any
 from core import sql
 from core.models import Credential
 from jobs.effective.lineage import Lineage, field_of, folder_chains, states
-from jobs.models import After, Association, Folder, Job, JobSecret, Need, Overlap, Schedule, Trigger
+from jobs.models import Association, Folder, Job, JobSecret, Need, Overlap, Schedule, Trigger
 from jobs.models.job_types import EXECUTED, INHERITED, LONG_TEXTS
 from jobs.parameters import Parameter, canonical, defaults_of
 from jobs.queries.inheritance import jobs_with_flags, needs_of_folders
 from jobs.variables import merge
 
 ApprovalRules = dict[int, int | None]  # by each group that must approve: the destination to tell
-_FLAGS: dict[str, type[Schedule | Trigger | Association | Need | After | JobSecret]] = {
+_FLAGS: dict[str, type[Schedule | Trigger | Association | Need | JobSecret]] = {
     "has_schedules": Schedule,
     "has_triggers": Trigger,
     "has_associations": Association,
     "has_needs": Need,
-    "has_after": After,
     "has_secrets": JobSecret,
 }
 
@@ -40,7 +39,6 @@ class Effective:
     needs: dict[int, int]
     overlap: str
     triggers: list[tuple[str, int]]
-    has_after: bool
     slow_after: int  # 0: none
     silent_after: int
     secret_ids: tuple[int, ...]  # its further credentials
@@ -225,6 +223,5 @@ class _Resolver:
             needs=self._needs(lineage),
             overlap=job.overlap or (Overlap.WAIT if takes_turns else Overlap.ALLOW).value,
             triggers=self.triggers[job.pk],
-            has_after=job.pk in self.having[After],
             source=getattr(target, "source_start" if self.brief else "source"),
         )

@@ -10,6 +10,7 @@ from jobs.queries.inheritance import folders_above
 
 # A reference job has these only from its target. For the others, its own value comes first.
 ONLY_FROM_TARGET = (*INHERITED, "resources")
+FROM_TARGET = "A reference job takes this from its target. Leave it empty."  # the refusal of such a setting
 # Failing its target and the target's folders, a reference job has these from its own folders.
 ALSO_FROM_OWN_FOLDERS = ("wait_timeout", "job_timeout", "slow_after", "silent_after", "variables", "retry_count")
 # Only null leaves these to a folder: 0, or an empty list, undoes the folder's.

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import date, datetime
 
 from core import sql
-from jobs.batches.conditions import history_for, judge, judge_again, meets
+from jobs.batches.conditions import judge_again, judge_all, meets
 from jobs.batches.history import Result, counts
 from jobs.dates.timetables import Timetables
 from jobs.forecast.memory import MemoryRuns
@@ -27,11 +27,10 @@ class OpenConditions:
 
     def bind(self, run: Run, conditions: list[Condition], now: datetime) -> None:
         """For a foreseen run, as it is made."""
-        history = history_for([condition for condition in conditions if not condition.met], now, self.store)
         for condition in conditions:
             condition.run = run
-            if not condition.met:
-                judge(condition, run, history, self.timetables, now)
+        judge_all(conditions, self.timetables, now, self.store)
+        for condition in conditions:
             if not condition.met:
                 self._open(condition)
             self.store.add_condition(condition)

@@ -167,7 +167,8 @@ class Following(Simulation):
             self._skip(submission, None, Skipped("The job has been deleted."))
             return
         run = foreseen.run
-        wanted = self.arrivals.prepare(run, submission)
+        self.arrivals.set_date(run, submission)
+        wanted = self.arrivals.conditions_of(run, submission)
         if isinstance(wanted, Skipped):
             self._skip(submission, run, wanted)
             return

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from jobs.forecast.forecast import UNKNOWN, Estimate, Forecast, for_starts
+from jobs.forecast.forecast import UNKNOWN, Estimate, for_starts
 from jobs.forecast.open_ended import open_ended_wait
 from jobs.models import Run
 from jobs.monitoring.preview import Preview, waiting_among
@@ -15,9 +15,7 @@ def expected_starts(runs: Iterable[Run], preview: Preview | None = None) -> dict
     return {pk: at if kind in ("now", "at") else None for pk, (kind, at) in estimates(runs, preview).items()}
 
 
-def estimates(
-    runs: Iterable[Run], preview: Preview | None = None, forecast: Forecast | None = None
-) -> dict[int, Estimate]:
+def estimates(runs: Iterable[Run], preview: Preview | None = None) -> dict[int, Estimate]:
     """Runs no simulation if each run either starts now or cannot start at all."""
     waiting = waiting_among(runs)
     answers = {run.pk: UNKNOWN for run in waiting}
@@ -29,9 +27,9 @@ def estimates(
     answers |= {run.pk: Estimate("now", preview.now) for run in waiting if run.pk in preview.starting}
     waiting = [run for run in waiting if run.pk not in preview.starting and run.lane_id in lanes]
     stuck = _stuck(preview, waiting)
-    for run in waiting:
-        if run.lane_id not in stuck:
-            forecast = forecast or for_starts.get(preview)
+    if waiting := [run for run in waiting if run.lane_id not in stuck]:
+        forecast = for_starts.get(preview)
+        for run in waiting:
             estimate = forecast.estimate(run)
             # A shared forecast may be a little old.
             answers[run.pk] = estimate._replace(at=max(estimate.at, preview.now)) if estimate.at else estimate

@@ -141,7 +141,7 @@ class Job(Node, JobCode):
     approval_by = models.ForeignKey("auth.Group", models.PROTECT, null=True, editable=False, related_name="+")
     approval_notify = models.ForeignKey("Destination", models.PROTECT, null=True, editable=False, related_name="+")
 
-    saved_in_bulk = True  # with the ORM, applying 10,000 jobs takes a fifth longer
+    saved_with_plain_sql = True  # with the ORM, applying 10,000 jobs takes a fifth longer
 
     @property
     def on_hold(self) -> bool:

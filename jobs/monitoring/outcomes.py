@@ -10,11 +10,11 @@ from core import sql
 from core.actor import Actor
 from jobs.batches.arrivals import Arrivals
 from jobs.dates.timetables import Timetables
-from jobs.models import STEP_FAILURES, UNFINISHED, Batch, BatchStatus, DateSource, Run, Status, Step
+from jobs.models import UNFINISHED, Batch, BatchStatus, DateSource, Run, Status
 from jobs.models.runs import FAILURES
 from jobs.runs.access import visible_runs
 from jobs.runs.batch_access import visible_batches
-from jobs.runs.replacing import failed_step
+from jobs.runs.replacing import failed_step, with_failed_steps
 from jobs.submission import Submission
 
 
@@ -31,23 +31,17 @@ def outcomes_of(
     timetables.load(given.job_id for given in submissions)
     arrivals, outcomes = Arrivals(timetables, now), []
     plain = [given.job_id for given in submissions if given.may_mend_step(timetables.graph)]
-    ever_failed = _with_failed_step(plain)
+    may_have_failed = with_failed_steps(plain)
     for given in submissions:
-        if given.job_id in ever_failed and (step := failed_step(actor, given.job_id, given.business_date)):
+        if given.job_id in may_have_failed and (step := failed_step(actor, given.job_id, given.business_date)):
             batch = step.batch
             outcomes.append(Outcome(given.job_id, batch.business_date, batch.date_source == DateSource.TRIAL, batch))
             continue
         later = given.start_at if given.start_at and given.start_at > now else None
         run = Run(job_id=given.job_id, due_at=given.start_at or now, not_before=later)
-        arrivals.prepare(run, given)
+        arrivals.set_date(run, given)
         outcomes.append(Outcome(given.job_id, run.business_date, run.date_source == DateSource.TRIAL))
     return outcomes
-
-
-def _with_failed_step(job_ids: list[int]) -> set[int]:
-    """Spares a large selection a query for each job."""
-    failed = Step.objects.filter(state__in=STEP_FAILURES).values_list("job", flat=True).distinct()
-    return {job_id for chunk in sql.chunked(job_ids) for job_id in failed.filter(job__in=chunk)}
 
 
 class EarlierWork(NamedTuple):

@@ -6,7 +6,7 @@ from datetime import datetime
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from core.actor import Actor
-from jobs.batches.conditions import history_for, judge
+from jobs.batches.conditions import judge_all
 from jobs.batches.targets import target_of
 from jobs.dates.timetables import Timetables
 from jobs.effective.graph import CONDITION
@@ -46,9 +46,7 @@ def _to_come(batch: Batch, steps: Sequence[StepView], now: datetime) -> list[Con
             if entry.kind == CONDITION and (entry.day or job_id == batch.job_id):
                 conditions.append(target_of(entry, timetables, batch.due_at, batch.business_date))
                 conditions[-1].run = run
-    history = history_for(conditions, now)
-    for condition in conditions:
-        judge(condition, condition.run, history, timetables, now)
+    judge_all(conditions, timetables, now)
     return conditions
 
 

@@ -4,7 +4,7 @@ from datetime import date, datetime
 from typing import NamedTuple
 
 from core import sql
-from jobs.batches.conditions import history_for, judge, open_conditions
+from jobs.batches.conditions import judge_all, open_conditions
 from jobs.batches.history import Newest, Result
 from jobs.batches.joins import Join
 from jobs.batches.targets import standing_in, target_of
@@ -41,9 +41,9 @@ def upcoming(job_id: int, timetables: Timetables, now: datetime) -> Upcoming:
     run = Run(job_id=job_id, business_date=day, due_at=coming.at if coming else now)
     entries = timetables.graph.conditions_of(job_id)
     conditions = [target_of(entry, timetables, run.due_at, day) for entry in entries]
-    history = history_for(conditions, now)
     for condition in conditions:
-        judge(condition, run, history, timetables, now)
+        condition.run = run
+    judge_all(conditions, timetables, now)
     return Upcoming(coming.at if coming else None, day, conditions)
 
 

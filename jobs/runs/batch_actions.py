@@ -24,6 +24,7 @@ from jobs.runs.follow_ups import FollowUps, end_waiting, let_go
 from jobs.runs.submitting import check_submissions
 from jobs.submission import Submission
 
+PASSABLE = (Status.ADDED, Status.CANCELLED, Status.DELETED)
 NOT_YOURS = "To act on a step of another's batch, you need the Manage right on its job."
 
 
@@ -187,9 +188,6 @@ def pass_over(actor: Actor, batch_id: int, job_id: int, note: str) -> None:
     for run in Run.objects.filter(pk__in=[run.pk for run in unsuccessful]):
         follow_ups.succeeded(run)
     follow_ups.make_runs()
-
-
-PASSABLE = (Status.ADDED, Status.CANCELLED, Status.DELETED)
 
 
 def check_liftable(actor: Actor, run_id: int, job_id: int | None) -> tuple[Run, QuerySet[Condition]]:

@@ -22,6 +22,18 @@ from jobs.submission import Skipped, Submission, repeat_of
 
 MENDED_BY_SUBMITTING = (StepState.FAILED, StepState.SKIPPED)
 FEW_JOBS = 100
+# What the rerun of a step takes from its place in the batch, whatever was submitted.
+_FROM_STEP = (
+    "variables",
+    "business_date",
+    "date_source",
+    "due_at",
+    "upstream_id",
+    "batch_id",
+    "triggered_by",
+    "inputs",
+    "conditions",
+)
 
 
 class Replacement(NamedTuple):
@@ -133,18 +145,7 @@ def rerun_step(actor: Actor, step: Step, given: Submission, now: datetime) -> Ru
         if step_run.job_id != step.job_id or step_run.batch_id != step.batch_id:
             return step_run
         chosen = options.pop() if options else replace(given, idempotency_key=None)
-        place = (
-            "variables",
-            "business_date",
-            "date_source",
-            "due_at",
-            "upstream_id",
-            "batch_id",
-            "triggered_by",
-            "inputs",
-            "conditions",
-        )
-        return replace(chosen, origin=Origin.RERUN, **{name: getattr(step_run, name) for name in place})
+        return replace(chosen, origin=Origin.RERUN, **{name: getattr(step_run, name) for name in _FROM_STEP})
 
     follow_ups = FollowUps(now)
     progress = follow_ups.progress(step.batch_id)
