@@ -20,7 +20,7 @@ from jobs.dates.timetables import current_timetables
 from jobs.effective.frozen import thaw
 from jobs.models import Batch, Condition, Origin, Run, Spec, Status
 from jobs.models.runs import FAILURES
-from jobs.runs import overlap, repeats, transitions
+from jobs.runs import input_reruns, overlap, repeats, transitions
 from jobs.runs.admission import Candidate, admit, definitions_of, prepare
 from jobs.runs.approval_requests import request_again_for
 from jobs.scheduling.skips import record_skip
@@ -115,6 +115,7 @@ class FollowUps:
                         self.progress(submission.batch_id).not_made(submission.job_id, answer)
             self.ended(answer for _, answer in answers if isinstance(answer, Run) and answer.finished)
             made += answers
+        input_reruns.wait_for_reruns(answer for _, answer in made if isinstance(answer, Run))
         return made
 
     def _steps_near(self, submission: Submission) -> list[int]:
