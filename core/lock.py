@@ -4,8 +4,8 @@ import logging
 import random
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -13,6 +13,7 @@ from django.db import InterfaceError, OperationalError, connection, transaction
 
 from core import named_queries, notices, read_ahead, sql
 from core.models import ConsoleState
+from core.row_tables import Statement
 
 log = logging.getLogger(__name__)
 
@@ -70,16 +71,34 @@ this_thread = _ThisThread()
 
 
 @contextmanager
-def dispatch_lock() -> Iterator[LockedTransaction]:
-    """Hold the lock for a transaction. A nested use joins the outer one, without a savepoint."""
+def _transaction(unlocked: Sequence[Statement]) -> Iterator[None]:
+    on_sqlite = connection.vendor == "sqlite"
+    with ExitStack() as until_committed:
+        if on_sqlite:  # there a transaction begins IMMEDIATE, which is the lock
+            until_committed.enter_context(_thread_lock)
+        with transaction.atomic():
+            for statement in unlocked:
+                sql.execute(*statement)
+            if not on_sqlite:
+                until_committed.enter_context(_thread_lock)
+                sql.execute(_TAKE)
+            yield
+
+
+@contextmanager
+def dispatch_lock(unlocked: Sequence[Statement] = ()) -> Iterator[LockedTransaction]:
+    """Hold the lock for a transaction. A nested use joins the outer one, without a savepoint.
+
+    The transaction begins with the `unlocked` statements, which PostgreSQL runs before the lock is taken. So they may
+    only insert rows for which no other writer could have to wait.
+    """
     if locked := this_thread.locked:
+        assert not unlocked
         yield locked
         return
     this_thread.locked = locked = LockedTransaction()
     try:
-        with _thread_lock, transaction.atomic():  # on SQLite this begins IMMEDIATE, which is the lock
-            if connection.vendor == "postgresql":
-                sql.execute(_TAKE)
+        with _transaction(unlocked):
             if (ahead := read_ahead.current()) and ahead.revision != locked.initial_revisions[1]:
                 raise read_ahead.OutOfDate
             yield locked
@@ -106,9 +125,9 @@ def afterwards(chore: Callable[[], None]) -> None:
 
 
 @contextmanager
-def writing(*, runs_only: bool = False) -> Iterator[LockedTransaction]:
+def writing(*, runs_only: bool = False, unlocked: Sequence[Statement] = ()) -> Iterator[LockedTransaction]:
     """What every use case runs in: all or nothing, and then dispatchers and open pages look again."""
-    with dispatch_lock() as locked:
+    with dispatch_lock(unlocked) as locked:
         locked.written = True
         locked.definitions_written |= not runs_only
         yield locked

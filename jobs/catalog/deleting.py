@@ -24,6 +24,7 @@ from jobs.catalog.deleted import keep_deleted
 from jobs.catalog.deleted_folders import keep_deleted_folder
 from jobs.models import After, Folder, Job, Trigger
 from jobs.monitoring.needs import needed_job_ids
+from jobs.queries.hints import as_table
 
 Node = Job | Folder
 WHAT_NEXT = "Nothing was changed. Keep it in the files, or apply again once nothing uses it."
@@ -71,7 +72,7 @@ def _erase(actor: Actor, model: type[Node], ids: Collection[int]) -> None:
 
 def _collect_dependents(model: type[Model], ids: Collection[int]) -> Collector:
     """As `Collector.collect`, which would load each node, and let a folder protect a parent that goes with it."""
-    collector, among = Collector(DEFAULT_DB_ALIAS), sql.among(ids)
+    collector, among = Collector(DEFAULT_DB_ALIAS), as_table(ids)
     for relation in get_candidate_relations_to_delete(model._meta):
         assert isinstance(relation, ForeignObjectRel)
         key, on_delete = relation.field, relation.on_delete

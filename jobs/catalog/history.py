@@ -17,6 +17,7 @@ from core import sql
 from core.lock import afterwards, chore_step, dispatch_lock, writing
 from jobs.models import Batch, DeletedJob, Detachment, Job, Reattachment, Run, Spec
 from jobs.models.name_copies import NameCopy
+from jobs.queries.hints import as_table
 
 History = Mapping[str, Iterable[int]]  # the ids of the rows that pointed at a job, by the keys of `HISTORY`
 
@@ -60,14 +61,15 @@ def note_deletion(model: type[Model], ids: Collection[int]) -> None:
 
 def _keep_history(job_ids: Collection[int]) -> None:
     """All but the runs that still point at the jobs, which `_detach` adds."""
-    returning = Reattachment.objects.filter(job_id__in=sql.among(job_ids))
+    among = as_table(job_ids)
+    returning = Reattachment.objects.filter(job_id__in=among)
     histories: defaultdict[int, defaultdict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for chore in returning:
         histories[chore.job_id]["runs"] = _unpack(chore.history)["runs"]
     returning.delete()
     for name, (model, key) in HISTORY.items():
         if model is not Run:
-            for job_id, pk in model._base_manager.filter(**{f"{key}__in": sql.among(job_ids)}).values_list(key, "pk"):
+            for job_id, pk in model._base_manager.filter(**{f"{key}__in": among}).values_list(key, "pk"):
                 histories[job_id][name].append(pk)
     sql.update_rows(DeletedJob, ["history"], [(job_id, pack(history)) for job_id, history in histories.items()])
 

@@ -1,11 +1,13 @@
 """Hints for SQLite's planner, which has no statistics. They change no result. Those for PostgreSQL say so."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from django.db import connection
 from django.db.models import BooleanField, Case, Model, Q, QuerySet, Subquery, Value, When
+from django.db.models.expressions import RawSQL
 from django.db.models.lookups import IsNull
 
+from core import sql
 from core.functions import PortableFunc
 from jobs.models import Run, Status
 
@@ -48,6 +50,13 @@ class Unindexed(PortableFunc):
     """A value to sort by, where PostgreSQL would walk its index through all of history to reach a few rows."""
 
     template, sqlite_template = "COALESCE(%(expressions)s)", "%(expressions)s"
+
+
+def as_table(ids: Iterable[int]) -> RawSQL:
+    """As `sql.among`, for thousands of ids of which few match. PostgreSQL would plan for each id of a list."""
+    if connection.vendor == "sqlite":
+        return sql.among(ids)
+    return RawSQL(f"SELECT unnest('{{{sql.ids(ids)}}}'::bigint[])", [])
 
 
 def in_stored_order(runs: QuerySet[Run]) -> QuerySet[Run]:

@@ -97,10 +97,11 @@ def _attempt(work: Callable[[], T], dry_run: bool) -> T:
         changes = draft.changes()
     if not drafted.once_stored and (dry_run or not any(changes.values())):
         return result
+    audited = list(changes.pop(AuditEntry).statements())  # the most bytes, and no unique value
     statements = [statement for table in changes.values() for statement in table.statements()]
     schedules = changes[Schedule].old_values("job", "next_at")
     deadlines = [*changes[Deadline].after, *(row[0] for row in changes[Deadline].added)]
-    with suppress(_Undo), writing() as locked:
+    with suppress(_Undo), writing(unlocked=audited) as locked:
         if locked.initial_revisions[1] != draft.revision:
             raise OutOfDate
         with catching_up(schedules, deadlines):
