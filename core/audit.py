@@ -1,12 +1,12 @@
 """Writing the audit trail."""
 
+import json
 from collections.abc import Iterable, Mapping
 from datetime import date, time
 from typing import NamedTuple
 
 from django.db.models import Model
 from django.utils import timezone
-from msgspec.json import encode
 
 from core import sql
 from core.actor import Actor
@@ -45,27 +45,8 @@ def _address(actor: Actor) -> str:
     return f"{actor.address} (run {actor.run_id})" if actor.run_id else actor.address
 
 
-def entry(
-    actor: Actor,
-    action: str,
-    obj: Model,
-    before: Mapping[str, object] | None = None,
-    after: Mapping[str, object] | None = None,
-) -> AuditEntry:
-    kind, name, address = str(obj._meta.verbose_name), str(obj), _address(actor)
-    old, new = plain_mapping(before or {}), plain_mapping(after or {})
-    return AuditEntry(
-        user_id=actor.user.pk if actor.user else None,
-        actor=actor.name,
-        address=address,
-        action=action,
-        kind=kind,
-        object_id=obj.pk,
-        name=name,
-        before=old,
-        after=new,
-        search_text=searchable([actor.name, address, action, kind, name], old, new),
-    )
+def act(obj: Model, before: Mapping[str, object] | None = None, after: Mapping[str, object] | None = None) -> Act:
+    return Act(obj.pk, str(obj), plain_mapping(before or {}), plain_mapping(after or {}))
 
 
 def record(
@@ -76,15 +57,15 @@ def record(
     after: Mapping[str, object] | None = None,
 ) -> None:
     with dispatch_lock():
-        sql.insert([entry(actor, action, obj, before, after)])  # an apply writes one for each object
+        record_many(actor, action, obj._meta.model, [act(obj, before, after)])
 
 
 def record_many(actor: Actor, action: str, model: type[Model], acts: Iterable[Act]) -> None:
-    """As `record` for each, without making model instances. The caller holds the lock."""
+    """The caller holds the lock."""
     at, headline = sql.time_param(timezone.now()), [actor.name, _address(actor), action, str(model._meta.verbose_name)]
     first = (at, actor.user.pk if actor.user else None, *headline)
     rows = [
-        (*first, pk, name, encode(old).decode(), encode(new).decode(), searchable([*headline, name], old, new))
+        (*first, pk, name, json.dumps(old), json.dumps(new), searchable([*headline, name], old, new))
         for pk, name, old, new in acts
     ]
     sql.insert_rows(AuditEntry, rows)

@@ -116,6 +116,7 @@ class Edit(Generic[M]):
     """One save, inside `writing()`. It checks the values and sets the columns; `commit` writes and audits.
 
     `touched` maps each field that really changes to its new value. `version` is the one that the actor's form showed.
+    With `just_read` the object was read under this holding of the lock, and it is changed in place.
     """
 
     def __init__(
@@ -126,10 +127,13 @@ class Edit(Generic[M]):
         columns: Collection[str],
         parts: Parts[M] | None = None,
         version: int | None = None,
+        *,
+        just_read: bool = False,
     ) -> None:
         self.actor, self.parts = actor, parts or {}
         self.new = obj.pk is None
-        self.obj = obj if self.new else reread(obj)
+        self.obj = obj if self.new or just_read else reread(obj)
+        self._as_read = vars(self.obj).copy()
         self.before: dict[str, object] = {}
         self.touched: dict[str, object] = {}
         self._part_changes: dict[Part[M, Any], Change[Any]] = {}
@@ -186,7 +190,7 @@ class Edit(Generic[M]):
         elif self.new:
             sql.insert([obj])
         else:
-            sql.overwrite(obj, {field.name for field in obj._meta.concrete_fields if not field.primary_key})
+            sql.overwrite(obj, {name for name, value in vars(obj).items() if value is not self._as_read.get(name)})
         for name, value in self.touched.items():
             if name in self.parts and not self.parts[name].secret:
                 self.parts[name].write(obj, value)

@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime, time
 from functools import cache
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models, transaction
+from django.db.backends.utils import CursorWrapper
 from django.db.models import Model
 
 from core import named_queries, sql
@@ -16,7 +17,9 @@ from core.sqlite.base import DatabaseWrapper
 
 # Without a path, SQLite keeps the database in memory, and past its cache in a temporary file that has no name.
 PRIVATE_DATABASE = "file:"
-PRAGMAS = "PRAGMA foreign_keys = OFF; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF"
+PRAGMAS = (
+    "PRAGMA foreign_keys = OFF; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; PRAGMA cache_size = -32000"
+)
 COPIED_AT_ONCE = 200  # rows; each may hold a megabyte
 ALL_ROWS, NO_ROWS = "TRUE", "FALSE"
 
@@ -107,9 +110,17 @@ class Draft:
             return list(cursor.execute(statement).fetchall())
 
 
+class _PrivateDatabase(DatabaseWrapper):
+    def cursor(self) -> CursorWrapper:
+        """Without the checks of thread, event loop and health, which cost as much as a short statement."""
+        if self.connection is None:
+            self.ensure_connection()
+        return self.make_cursor(self.create_cursor())
+
+
 def _private_database() -> DatabaseWrapper:
     own = {"ENGINE": "core.sqlite", "NAME": PRIVATE_DATABASE, "OPTIONS": {"init_command": PRAGMAS}}
-    return DatabaseWrapper({**connection.settings_dict, **own, "CONN_HEALTH_CHECKS": False})
+    return _PrivateDatabase({**connection.settings_dict, **own, "CONN_HEALTH_CHECKS": False})
 
 
 @cache

@@ -15,19 +15,23 @@ M = TypeVar("M", bound=Model)
 
 def load(model: type[M], keys: Iterable[int]) -> dict[int, M]:
     """As `in_bulk`, in the order of the ids, but the statement is built only once."""
-    found: dict[int, M] = {}
+    return {obj.pk: obj for obj in load_by(model, "id", keys)}
+
+
+def load_by(model: type[M], column: str, keys: Iterable[int], order: str = "id") -> list[M]:
+    """The rows that have one of the keys in this column."""
+    found = []
     for chunk in chunked(sorted(set(keys))):
-        statement, names = _load_statement(model, connection.vendor)
-        found.update((obj.pk, obj) for obj in select(model, names, statement.format(placeholders(chunk)), chunk))
+        everything, names = _select_all(model, connection.vendor)
+        found += select(model, names, f"{everything} WHERE {column} IN ({placeholders(chunk)}) ORDER BY {order}", chunk)
     return found
 
 
 @cache
-def _load_statement(model: type[Model], _vendor: str) -> tuple[str, tuple[str, ...]]:
+def _select_all(model: type[Model], _vendor: str) -> tuple[str, tuple[str, ...]]:
     """One for each kind of database, since a draft is SQLite even beside PostgreSQL."""
-    table, (everything, _) = model._meta.db_table, model._base_manager.order_by().query.sql_with_params()
-    names = tuple(field.attname for field in model._meta.concrete_fields)
-    return f"{everything} WHERE {table}.id IN ({{}}) ORDER BY {table}.id", names
+    statement, _ = model._base_manager.order_by().query.sql_with_params()
+    return statement, tuple(field.attname for field in model._meta.concrete_fields)
 
 
 def select(model: type[M], names: tuple[str, ...], statement: str, params: Sequence[object]) -> list[M]:

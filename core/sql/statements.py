@@ -33,6 +33,16 @@ def execute(statement: str, params: Sequence[object] = ()) -> int:
         return int(cursor.rowcount)
 
 
+def insert_one(statement: str, params: Sequence[object]) -> int:
+    """Returns the new row's id."""
+    with _cursor() as cursor:
+        if cursor.db.vendor == "sqlite":  # there RETURNING costs a temporary table
+            cursor.execute(statement, params)
+            return int(cursor.lastrowid)
+        cursor.execute(f"{statement} RETURNING id", params)
+        return int(cursor.fetchone()[0])
+
+
 def execute_many(statement: str, params: Sequence[Sequence[object]]) -> int:
     if len(params) == 1:
         return execute(statement, params[0])

@@ -13,7 +13,7 @@ from django.db.models import Field, Model
 from django.db.models.expressions import DatabaseDefault
 
 from core import row_tables
-from core.sql.statements import chunked, execute, execute_many, placeholders, rows
+from core.sql.statements import chunked, execute, execute_many, insert_one, placeholders, rows
 
 UPDATE_CHUNK = 32  # rows in one UPDATE that picks their values with CASE
 MAX_UPDATES_BY_CASE = 256  # more rows than this are joined as a table
@@ -54,7 +54,7 @@ def _update_by_case(
 def overwrite(obj: Model, names: Collection[str]) -> None:
     """As `save(update_fields=names)`, but several times faster. Only under the dispatch lock, where the row stays."""
     database = connections[DEFAULT_DB_ALIAS]
-    fields = [field for field in obj._meta.concrete_fields if field.name in names]
+    fields = [field for field in obj._meta.concrete_fields if field.name in names or field.attname in names]
     values = [field.get_db_prep_save(field.pre_save(obj, add=False), database) for field in fields]
     update_rows(type(obj), [field.name for field in fields], [(obj.pk, *values)])
 
@@ -72,13 +72,28 @@ def insert(objects: Sequence[Model]) -> None:
         model._base_manager.bulk_create(objects)
         return
     database = connections[DEFAULT_DB_ALIAS]
+    new_ids = [_insert_one(plan, objects[0], database)] if len(objects) == 1 else _insert_many(plan, objects, database)
+    for obj, pk in zip(objects, new_ids, strict=True):
+        obj.pk, obj._state.adding, obj._state.db = pk, False, DEFAULT_DB_ALIAS
+
+
+def _insert_one(plan: "_InsertPlan", obj: Model, database: BaseDatabaseWrapper) -> int:
+    values = list(plan.read(obj))
+    for index, field in plan.to_prepare:
+        if (value := field.pre_save(obj, add=True)) is not None:
+            value = field.get_db_prep_save(value, database)
+        values[index] = value
+    return insert_one(plan.statement, values)
+
+
+def _insert_many(plan: "_InsertPlan", objects: Sequence[Model], database: BaseDatabaseWrapper) -> list[int]:
+    model = type(objects[0])
     by_column: list[Sequence[object]] = list(zip(*map(plan.read, objects), strict=True))
     for index, field in plan.to_prepare:
         by_column[index] = _prepared(field, objects, by_column[index], database)
     insert_rows(model, list(zip(*by_column, strict=True)))
     newest = rows(f"SELECT id FROM {model._meta.db_table} ORDER BY id DESC LIMIT %s", [len(objects)])
-    for obj, (pk,) in zip(reversed(objects), newest, strict=True):
-        obj.pk, obj._state.adding, obj._state.db = pk, False, DEFAULT_DB_ALIAS
+    return [pk for (pk,) in reversed(newest)]
 
 
 def _need_defaults(names: Sequence[str], objects: Sequence[Model]) -> bool:

@@ -42,7 +42,7 @@ def begin_deleting(actor: Actor, nodes: Sequence[Node], parts: Mapping[int, Part
             require(actor, Right.DELETE, node)
     acls = acls_of(model, model.objects.filter(pk__in=ids))
     records = ((node, whole_record(node, parts[node.pk], acls.get(node.pk, []))) for node in nodes)
-    sql.insert([audit.entry(actor, "delete", node, record) for node, record in records])
+    audit.record_many(actor, "delete", model, (audit.act(node, record) for node, record in records))
     for folder in (node for node in nodes if isinstance(node, Folder)):
         keep_deleted_folder(folder)
     if jobs := [node for node in nodes if isinstance(node, Job)]:

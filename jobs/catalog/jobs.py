@@ -114,7 +114,9 @@ def save_job(
         check_job_path(actor, given, may_name_folder=from_file or bool(job and job.key == path_key(given)))
         folder, values["path"] = home_for(actor, job, Job, given)
     override = _name_override(values)
-    edit = Edit(actor, job or Job(), values, (*COLUMNS, "override_queue", "held"), PARTS, version)
+    edit = Edit(
+        actor, job or sql.new(Job), values, (*COLUMNS, "override_queue", "held"), PARTS, version, just_read=True
+    )
     nodes.check_node(actor, edit)
     execution.check_execution(edit)
     check_files(edit)

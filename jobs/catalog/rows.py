@@ -14,19 +14,24 @@ M = TypeVar("M", bound=Model)
 
 
 def save_rows(
-    model: type[M], owner: Job | Folder, wanted: Sequence[Mapping[str, object]], match_by: Sequence[Sequence[str]]
+    model: type[M],
+    owner: Job | Folder,
+    wanted: Sequence[Mapping[str, object]],
+    match_by: Sequence[Sequence[str]],
+    present: Sequence[M] | None = None,
 ) -> None:
     """Make the owner's rows hold the `wanted` values. Columns that those do not name are left alone.
 
     A stored row is updated in place if it agrees with a wanted one in the first set of fields in `match_by`, or
     failing that in a later set. An empty set matches any row. Rows that match nothing are deleted.
+    `present` spares reading the stored rows.
     """
-    rows, of_owner = model._default_manager, {owner.kind(): owner}
-    unmatched = [model(**of_owner, **values) for values in wanted]
-    spare = {row.pk: row for row in rows_of(model, owner)}
+    rows = model._default_manager
+    unmatched = [_new_row(model, {owner.kind(): owner, **values}) for values in wanted]
+    spare = {row.pk: row for row in (rows_of(model, owner) if present is None else present)}
     columns = list(wanted[0]) if wanted else []
     changed = []
-    for fields in match_by:
+    for fields in match_by if spare else ():
         candidates: defaultdict[tuple[object, ...], deque[M]] = defaultdict(deque)
         for row in spare.values():
             candidates[_values(row, fields)].append(row)
@@ -44,6 +49,12 @@ def save_rows(
     elif changed:
         rows.bulk_update(changed, columns)
     sql.insert(unmatched)
+
+
+def _new_row(model: type[M], values: Mapping[str, object]) -> M:
+    keys = {field.name: field.attname for field in model._meta.concrete_fields}
+    by_id = {keys[name]: value.pk if isinstance(value, Model) else value for name, value in values.items()}
+    return sql.new(model, **by_id)
 
 
 def _values(row: Model, fields: Sequence[str]) -> tuple[object, ...]:

@@ -1,7 +1,7 @@
 """Editing a job's schedules, and calendars, so that no due time is lost or repeated."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, datetime
 from typing import NamedTuple
@@ -21,7 +21,7 @@ from jobs.catalog.rows import save_rows
 from jobs.dates.timetable import INSTANT
 from jobs.models import Calendar, Job, Schedule
 from jobs.models.schedules import monday_to_friday
-from jobs.queries.parts import rows_of
+from jobs.queries.parts import rows_of_all
 from jobs.queries.schedules import settle
 from jobs.scheduling import stored
 from jobs.scheduling.cleaning import KEYS, CleanSchedule, check_list, clean_choice, clean_schedule
@@ -84,8 +84,8 @@ def _present_timing(schedule: CleanSchedule) -> Timing:
     return Timing.of({**schedule, "calendar": reread(calendar) if calendar else None})
 
 
-def _rows_with_calendars(job: Job) -> list[Schedule]:
-    rows = rows_of(Schedule, job)
+def _rows_with_calendars(job_ids: Collection[int]) -> list[Schedule]:
+    rows = rows_of_all(Schedule, "job", job_ids)
     calendars = sql.load(Calendar, (row.calendar_id for row in rows if row.calendar_id))
     for row in rows:
         if row.calendar_id in calendars:
@@ -94,13 +94,14 @@ def _rows_with_calendars(job: Job) -> list[Schedule]:
 
 
 def _write_schedules(job: Job, schedules: list[CleanSchedule]) -> None:
+    rows = _rows_with_calendars([job.pk])
     old = [
         Stored(Timing.of(as_dict(row)), row.pk, job.pk, row.missed, row.since, row.settled_at, row.next_at)
-        for row in _rows_with_calendars(job)
+        for row in rows
     ]
     progress = _carry_over(old, [_present_timing(schedule) for schedule in schedules], timezone.now())
     wanted = [{**schedule, **progress[n]._asdict(), "position": n} for n, schedule in enumerate(schedules)]
-    save_rows(Schedule, job, wanted, match_by=[KEYS, ("cron", "at"), ()])
+    save_rows(Schedule, job, wanted, match_by=[KEYS, ("cron", "at"), ()], present=rows)
 
 
 def as_dict(row: Schedule) -> CleanSchedule:
@@ -116,8 +117,15 @@ def as_dict(row: Schedule) -> CleanSchedule:
     )
 
 
+def schedules_of(job_ids: Collection[int]) -> defaultdict[int, list[CleanSchedule]]:
+    found = defaultdict(list)
+    for row in _rows_with_calendars(job_ids):
+        found[row.job_id].append(as_dict(row))
+    return found
+
+
 SCHEDULES: Part[Job, list[CleanSchedule]] = Part(
-    lambda job: [as_dict(row) for row in _rows_with_calendars(job)], _write_schedules, _clean_schedules
+    lambda job: schedules_of([job.pk])[job.pk], _write_schedules, _clean_schedules
 )
 
 

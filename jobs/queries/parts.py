@@ -15,11 +15,11 @@ M = TypeVar("M", bound=Model)
 
 def rows_of(model: type[M], owner: Job | Folder) -> list[M]:
     """In the order of the owner's list."""
-    order = "position, id" if hasattr(model, "position") else "id"
-    statement = f"SELECT id FROM {model._meta.db_table} WHERE {owner.kind()}_id = %s ORDER BY {order}"
-    ids = [pk for (pk,) in sql.rows(statement, [owner.pk])]
-    found = sql.load(model, ids)
-    return [found[pk] for pk in ids if pk in found]
+    return rows_of_all(model, owner.kind(), [owner.pk])
+
+
+def rows_of_all(model: type[M], kind: str, owner_ids: Collection[int]) -> list[M]:
+    return sql.load_by(model, f"{kind}_id", owner_ids, "position, id" if hasattr(model, "position") else "id")
 
 
 def agents_of(queue_id: int) -> list[Agent]:

@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping
 
-from django.db import DEFAULT_DB_ALIAS
-
 from core import sql
 from core.names import path_key
 from jobs.models import Folder, Job
@@ -11,7 +9,7 @@ from jobs.models import Folder, Job
 
 def folder_at(path: str) -> Folder | None:
     found = sql.rows('SELECT id, "key", path, parent_id FROM jobs_folder WHERE "key" = %s', [path_key(path)])
-    return Folder.from_db(DEFAULT_DB_ALIAS, ["id", "key", "path", "parent_id"], found[0]) if found else None
+    return sql.instance(Folder, ["id", "key", "path", "parent_id"], found[0]) if found else None
 
 
 def is_key_taken(node: Job | Folder) -> bool:

@@ -14,6 +14,7 @@ from jobs.models import Calendar, Schedule
 from jobs.scheduling import cron
 
 MINUTE = timedelta(minutes=1)
+MOVES, MISSED = Schedule.NonWorkingDay.values, Schedule.Missed.values
 
 
 class CleanSchedule(TypedDict):
@@ -63,16 +64,15 @@ def clean_schedule(given: object, place: str = "") -> CleanSchedule:
     if ("cron" in values) == ("at" in values):
         raise Invalid("A schedule has either a cron expression or a single time (`at`).", field["cron"])
     zone = clean_zone(values.get("time_zone"), field["time_zone"])
-    moves, missed = Schedule.NonWorkingDay.values, Schedule.Missed.values
     schedule: CleanSchedule = {
         "cron": cron.clean_cron(values["cron"], field["cron"]) if "cron" in values else "",
         "at": clean_moment(values["at"], zone, field["at"]) if "at" in values else None,
         "time_zone": zone,
         "calendar": calendar,
-        "non_working_day": clean_choice(values.get("non_working_day", "skip"), moves, field["non_working_day"]),
+        "non_working_day": clean_choice(values.get("non_working_day", "skip"), MOVES, field["non_working_day"]),
         "working_day": _clean_nth(values["working_day"], field["working_day"]) if "working_day" in values else None,
         "day_after": bool(values.get("day_after")),
-        "missed": clean_choice(values.get("missed", "latest"), missed, field["missed"]),
+        "missed": clean_choice(values.get("missed", "latest"), MISSED, field["missed"]),
     }
     if not calendar and (schedule["working_day"] or schedule["day_after"] or schedule["non_working_day"] != "skip"):
         raise Invalid("Choose the calendar that says which days are working days.", field["calendar"])

@@ -50,6 +50,15 @@ def times(expression: str, zone: str, after: datetime) -> Iterator[datetime]:
             after = time
 
 
+def next_time(expression: str, zone: str, after: datetime) -> datetime | None:
+    return _next_after_minute(expression, zone, after.astimezone(UTC).replace(second=0, microsecond=0))
+
+
+@lru_cache(maxsize=1024)  # many jobs have the same schedule, and are saved or come due together
+def _next_after_minute(expression: str, zone: str, minute: datetime) -> datetime | None:
+    return next(times(expression, zone, minute), None)
+
+
 def day_test(expression: str) -> Callable[[date], bool]:
     """Whether the expression has times on a day."""
     parsed = CronSim(expand(expression), SOME_TIME)

@@ -49,7 +49,9 @@ class Timing:
         return cron.times(self.cron, self.time_zone, after)
 
     def next(self, after: datetime) -> datetime | None:
-        return next(self.times(after), None)
+        if self.workdays or self.at:
+            return next(self.times(after), None)
+        return cron.next_time(self.cron, self.time_zone, after)
 
     def between(self, after: datetime, until: datetime, limit: int) -> list[datetime]:
         return list(islice(takewhile(lambda due: due <= until, self.times(after)), limit))

@@ -12,12 +12,12 @@ from core.actor import Actor
 from core.models import AuditEntry, Credential, Right
 from jobs.catalog.approval_rules import approvers_warning
 from jobs.catalog.parameters import missing_value_warning
-from jobs.catalog.schedules import SCHEDULES
+from jobs.catalog.schedules import schedules_of
 from jobs.dates.misdating import misdated
 from jobs.effective.inheritance import resolve
 from jobs.models import Ancestry, Calendar, Folder, Job
 from jobs.monitoring.missing_type import MissingTypes
-from jobs.scheduling.mistakes import mistakes_in
+from jobs.scheduling.mistakes import Schedules, mistakes_in
 from jobs.scheduling.workdays import warnings_on
 from queueconsole.definitions.kinds import KINDS, SETTINGS, Kind
 from queueconsole.definitions.names import Names
@@ -37,9 +37,9 @@ class Change(TypedDict):
     brought_back: NotRequired[bool]
 
 
-def _job_warnings(job: Job, changed_keys: Container[str]) -> Iterator[str]:
+def _job_warnings(job: Job, changed_keys: Container[str], schedules: Schedules) -> Iterator[str]:
     if "schedules" in changed_keys:
-        yield from (f"{mistake.field}: {mistake.message}" for mistake in mistakes_in(SCHEDULES.read(job)))
+        yield from (f"{mistake.field}: {mistake.message}" for mistake in mistakes_in(schedules))
     deciding = ("schedules", "on_file", "parameters", "variables", "set_variables", "reference")
     if any(key in changed_keys for key in deciding) and (job.reference or job).parameters:
         yield missing_value_warning(resolve([job.pk], brief=True)[job.pk])
@@ -47,10 +47,10 @@ def _job_warnings(job: Job, changed_keys: Container[str]) -> Iterator[str]:
         yield approvers_warning(job)
 
 
-def _warnings(obj: object, changed_keys: Container[str]) -> list[str]:
+def _warnings(obj: object, changed_keys: Container[str], schedules: Schedules) -> list[str]:
     """A form would refuse these. Here they only warn, so that an export with past schedules still applies."""
     if isinstance(obj, Job):
-        return list(filter(None, _job_warnings(obj, changed_keys)))
+        return list(filter(None, _job_warnings(obj, changed_keys, schedules)))
     if isinstance(obj, Credential) and obj.lacks_secret:
         return [f"It has no secret to put in {obj.secret_name}, so its jobs fail until one is entered."]
     if isinstance(obj, Calendar) and "holidays" in changed_keys:
@@ -109,12 +109,13 @@ class ChangeLog:
             found[kind, pk]["fields"] = {key: [value, None] for key, value in _set_keys(kind, self.before[kind][pk])}
         for kind in {kind for kind, _ in found}:
             for chunk in sql.chunked(pk for its_kind, pk in found.keys() - deleted if its_kind is kind):
-                objects = list(kind.model._default_manager.filter(pk__in=chunk))
+                objects = list(sql.load(kind.model, chunk).values())
+                schedules = schedules_of(chunk if kind.model is Job else ())
                 cannot_start = missing_types.of_jobs(obj for obj in objects if isinstance(obj, Job))
                 for obj, record in zip(objects, records(names, kind, objects), strict=True):
                     change = found[kind, obj.pk]
                     change["fields"] = self._differences(kind, obj.pk, record, change["action"]) | change["fields"]
-                    warnings = _warnings(obj, change["fields"])
+                    warnings = _warnings(obj, change["fields"], schedules[obj.pk])
                     if obj.pk in cannot_start:
                         warnings.append(cannot_start[obj.pk])
                     if warnings:

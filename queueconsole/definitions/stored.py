@@ -12,6 +12,7 @@ from django.contrib.auth.models import Group
 from django.db.models import Model, QuerySet
 from django.utils import timezone
 
+from core import sql
 from core.models import User
 from jobs.models import (
     After,
@@ -38,7 +39,8 @@ LABELS = {DEFAULT: "Default", RUNTIME: "RuntimeQueue"}
 
 
 def _rows(model: type[Model], owner: str, objects: Sequence[Model], *columns: str) -> QuerySet[Model, tuple[Any, ...]]:
-    return model._default_manager.filter(**{f"{owner}__in": [obj.pk for obj in objects]}).values_list(owner, *columns)
+    rows = model._default_manager.all() if objects else model._default_manager.none()
+    return rows.filter(**{f"{owner}__in": sql.among(obj.pk for obj in objects)}).values_list(owner, *columns)
 
 
 def _lists(rows: Iterable[Sequence[object]], keys: Iterable[str] = ()) -> Callable[[Model], list[Any]]:

@@ -26,7 +26,7 @@ def write_versions(job_ids: Collection[int]) -> None:
     """Store the jobs as they are now, in a number of queries that hardly grows with them."""
     mentions, ids = Mentions(), sorted(job_ids)
     for chunk in chunks_by_size(Job, ids) if len(ids) > 1 else [ids]:
-        jobs, rows = list(Job.objects.filter(pk__in=chunk)), []
+        jobs, rows = list(sql.load(Job, chunk).values()), []
         for job, packed in zip(jobs, map(pack, snapshots(jobs, mentions)), strict=True):
             rows.append((job.pk, job.version, sql.time_param(job.changed_at), job.changed_by, len(packed), packed))
         sql.execute_many(_INSERT, rows)

@@ -10,7 +10,7 @@ from core.accounts import delete_user, save_user
 from core.acl import Ace, set_acl
 from core.credentials import save_credential
 from core.errors import Forbidden
-from core.models import AuditEntry, Right
+from core.models import Right
 from jobs.catalog.jobs import save_job
 from jobs.catalog.queues import save_queue
 from jobs.models import Job, Run
@@ -173,7 +173,7 @@ def test_an_agent_slipped_into_anothers_queue_does_not_get_a_later_credential(wo
 
 
 def test_an_agent_whose_token_someone_issued_is_still_theirs_under_a_new_name(world, bank):
-    AuditEntry.objects.bulk_create([audit.entry(bank.olga, "issue token", bank.own.agent)])
+    audit.record(bank.olga, "issue token", bank.own.agent)
     set_acl(world.admin, bank.own.agent, [Ace(bank.user.user, frozenset([Right.SUBMIT]))])
     save_user(world.admin, bank.user.user, {"name": "olga.new"})
     world.grant(bank.user, bank.prod_queue, "change")
