@@ -93,7 +93,8 @@ def _copy(actor: Actor, folder: Folder, path: str) -> tuple[Folder, list[tuple[s
             rows.model.objects.filter(key__in=keys, trusted=True).update(trusted=False)
     _check_local_rule(actor, copy)
     keep_out_of_batches(jobs_below(copy))
-    audit.record(actor, "copy", copy, after={"from": folder.path, "jobs": len(originals[JOBS.section])})
+    said = {"warnings": [f"{path}: {text}" for path, text in warnings]} if warnings else {}
+    audit.record(actor, "copy", copy, after={"from": folder.path, "jobs": len(originals[JOBS.section]), **said})
     return copy, warnings
 
 
