@@ -1,5 +1,6 @@
 """The difference between two values of a key, line by line."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
@@ -23,7 +24,8 @@ class Line(NamedTuple):
 def as_text(value: object) -> str:
     if value is None or isinstance(value, str):
         return value or ""
-    return yaml.dump(value, Dumper=yaml.SafeDumper, allow_unicode=True, sort_keys=False).removesuffix("\n...\n").strip()
+    text = yaml.dump(value, Dumper=yaml.SafeDumper, allow_unicode=True, sort_keys=False, width=sys.maxsize)
+    return text.removesuffix("\n...\n").strip()
 
 
 def difference(before: object, after: object) -> list[Line]:

@@ -20,7 +20,7 @@ AUDIT_COLUMNS = [
     Column("When", "when", "pk"),
     Column("Who", "who", "actor"),
     Column("From", "from", "address", "optional"),
-    Column("Action", "action"),
+    Column("Action", "action", css="optional"),
     Column("Object", "object", "name"),
     Column("Change"),
 ]

@@ -32,6 +32,8 @@ function scrollToPanel() {
   if (below) panel.scrollIntoView({ block: "nearest" });
 }
 
+if (document.getElementById("selected")) scrollToPanel(); // the address may name a step
+
 function openPanel() {
   reveal();
   scrollToPanel();

@@ -107,8 +107,8 @@ dialog.addEventListener("htmx:afterSwap", (event) => {
   if (!dialog.open) dialog.showModal();
   const first = dialog.querySelector("[aria-invalid], [autofocus]");
   first?.focus();
-  // On a small screen, focusing a button at the end would scroll past what is to be read first.
-  if (first?.matches("button, a")) for (let box = first; dialog.contains(box); box = box.parentElement) box.scrollTop = 0;
+  // On a small screen, the focus would scroll past what is to be read first.
+  if (!first?.matches("[aria-invalid]")) for (let box = document.activeElement; dialog.contains(box); box = box.parentElement) box.scrollTop = 0;
 });
 
 // A live preview names the fields that are valid now, so that an earlier refusal does not stay beside them.

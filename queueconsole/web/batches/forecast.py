@@ -9,6 +9,7 @@ from jobs.forecast.batch_times import BatchTimes, Slack, StepTimes
 from jobs.forecast.predictions import Predictions
 from jobs.forecast.wording import Worded, in_words
 from jobs.models import Batch
+from jobs.monitoring.steps import StepStatus
 from queueconsole.web.batches.drawing import Drawing, Item
 from queueconsole.web.templatetags.frame import duration
 from queueconsole.web.templatetags.monitor import Look
@@ -59,7 +60,11 @@ class BatchForecast:
         self.critical_boxes, self.critical_route = set(route), " ".join(route)
         self.deadlines = [StepDeadline(items[slack.job_id], slack) for slack in times.slack if slack.job_id in items]
         self.unknown = self.why_unknown(None)
-        self.unknown_step = items.get(self.unknown.job_id or 0) if self.unknown else None
+        step = items.get(self.unknown.job_id or 0) if self.unknown else None
+        # Other batches have the same jobs. What has failed, or has a run, is not a step that is still to come here.
+        has_begun = self.unknown is not None and (self.unknown.code == "failed" or self.unknown.run_id is not None)
+        self.unknown_elsewhere = has_begun and step is not None and step.status == StepStatus.TO_COME
+        self.unknown_step = None if self.unknown_elsewhere else step
 
     def why_unknown(self, item: Item | None) -> Worded | None:
         """Of a step, or else of the batch."""

@@ -50,7 +50,7 @@ class AlertsForm(NodeForm):
         self.fields["on_deadline"].help_text = (
             "With none here or above, the destinations with Admin Alerts are told."
             if outbox.admins()
-            else "With none here or above, nobody is told: a missed deadline is only listed on this tab."
+            else "With none here or above, a missed deadline is recorded, but nobody is told."
         )
 
     def clean(self) -> None:

@@ -9,7 +9,8 @@ from django.template.loader import render_to_string
 from django.templatetags.static import static
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.html import format_html, format_html_join
+from django.utils.html import escape, format_html, format_html_join
+from django.utils.safestring import mark_safe
 
 from core.durations import format_duration
 from core.models import Right
@@ -17,6 +18,7 @@ from core.models import Right
 register = template.Library()
 
 TIME_FORMAT = "%Y-%m-%d %H:%M:%S"
+LONG_FOLDERS = 40  # characters
 
 
 @register.simple_tag
@@ -90,9 +92,21 @@ def page_url(obj: Model) -> str:
 
 
 @register.filter
+def wrapping_path(path: object) -> str:
+    """A path wraps after a slash, rather than in a word. Long folders are marked, so that the name can stand out."""
+    folders, slash, name = str(path).rpartition("/")
+    if not folders.startswith("/"):
+        return escape(path)
+    wrapping = "/" + escape(folders[1:] + slash).replace("/", "/<wbr>")
+    if len(folders) > LONG_FOLDERS:
+        wrapping = f'<span class="folders">{wrapping}</span>'
+    return mark_safe(wrapping + escape(name))
+
+
+@register.filter
 def link(obj: Model) -> str:
     """The object's name, leading to its page. The caller knows that the viewer may see it."""
-    return format_html('<a href="{}">{}</a>', page_url(obj), obj)
+    return format_html('<a href="{}">{}</a>', page_url(obj), wrapping_path(obj))
 
 
 def _css(widget: forms.Widget) -> str:

@@ -16,7 +16,7 @@ from jobs.models import BatchStatus, Run, Status
 from jobs.models.runs import FAILURES
 from jobs.monitoring.search import engine_label
 from jobs.monitoring.waiting import Reason
-from queueconsole.web.templatetags.frame import TIME_FORMAT, duration, icon, link, state, until
+from queueconsole.web.templatetags.frame import TIME_FORMAT, duration, icon, link, state, until, wrapping_path
 
 register = template.Library()
 
@@ -85,12 +85,6 @@ def _pages_url(name: str) -> str:
 @register.filter
 def run_url(run_id: int) -> str:
     return f"{_pages_url('run')}{run_id:d}/"
-
-
-@register.filter
-def wrapping_path(path: str) -> str:
-    """A long path wraps after a slash, rather than in a word."""
-    return mark_safe("/" + escape(path[1:]).replace("/", "/<wbr>"))
 
 
 @register.filter
