@@ -24,7 +24,8 @@ def test_a_skipped_time_makes_no_batch_and_outlives_an_apply_that_moves_it(shop,
     extract = shop["Extract"]
     shop.until("22 12:00")
     dialog = visit(shop.admin).open("job_skip", extract).text
-    assert re.search("no run from it:</b> /Load A, /Load B, /Post.*</b> /Close.*still hold:</b> /Post", dialog, re.S)
+    listed = [re.findall("<li>(.*?)</li>", part) for part in re.split("no run from it:|on that work:|hold:", dialog)]
+    assert listed[1:] == [["/Load A", "/Load B", "/Post"], ["/Close"], ["/Post"]]
     assert call(api, extract, "skip", at="2026-12-23T01:00Z", note="Bank holiday").status_code == 201
     definitions = api.get("export/")
     next(job for job in definitions["jobs"] if job["path"] == "/Extract")["schedules"] = daily("02:00")
