@@ -18,12 +18,10 @@ from jobs.batches.history import (
     counts,
     dates_from,
     newest_of,
-    results,
 )
 from jobs.dates.business_day import DAY
 from jobs.dates.timetables import Timetables
-from jobs.effective.graph import CONDITION, LINK, JobGraph
-from jobs.models import STEP_TO_COME, UNFINISHED, After, Condition, DateSource, Run, Status, Step
+from jobs.models import UNFINISHED, After, Condition, DateSource, Run, Status
 
 
 def fits(condition: Condition, run: Result) -> bool:
@@ -226,47 +224,6 @@ def wait_again(replaced: Collection[int]) -> list[Run]:
                 waiting[run.pk] = run
     Run.objects.bulk_update(waiting.values(), ["awaiting", "inputs"], batch_size=sql.UPDATE_CHUNK)
     return list(waiting.values())
-
-
-def wait_for_reruns(runs: Iterable[Run], graph: JobGraph) -> list[Run]:
-    """New reruns wait for those of their inputs from other batches that are being rerun too. Returns those that do."""
-    waiting = []
-    for run in runs:
-        assert run.job_id
-        entries = {edge.upstream: edge for edge in graph.into(run.job_id) if edge.kind in (LINK, CONDITION)}
-        gone = [
-            other
-            for chunk in sql.chunked(run.inputs or ())
-            for other in results(Run.objects.filter(pk__in=chunk, replaced=True))
-            if other.job_id in entries and (other.batch_id is None or other.batch_id != run.batch_id)
-        ]
-        if not gone or run.finished:
-            continue
-        history = History((other.job_id for other in gone), {other.date for other in gone})
-        if again := [other for other in gone if _is_under_way(other, history)]:
-            run.awaiting, run.inputs = True, sorted(set(run.inputs or ()) - {other.id for other in again})
-            run.save(update_fields=["awaiting", "inputs"])
-            Condition.objects.bulk_create(
-                Condition(
-                    run=run,
-                    job_id=other.job_id,
-                    joined=entries[other.job_id].kind == LINK,
-                    date=other.date,
-                    last_date=other.date,
-                    first_run=other.id + 1,
-                )
-                for other in again
-            )
-            waiting.append(run)
-    return waiting
-
-
-def _is_under_way(replaced: Result, history: History) -> bool:
-    """Whether what takes the run's place has yet to end. Other batches for its date are no reason to wait."""
-    if replaced.batch_id:
-        return Step.objects.filter(batch=replaced.batch_id, job=replaced.job_id, state__in=STEP_TO_COME).exists()
-    newest = history.newest(replaced.job_id, replaced.date)
-    return isinstance(newest, Result) and newest.status in UNFINISHED
 
 
 def release(run_ids: Iterable[int]) -> list[Run]:

@@ -14,7 +14,7 @@ from jobs.batches import conditions, mending
 from jobs.batches.progress import Progress
 from jobs.models import Instruction, Origin, Run, Status, Step, StepState
 from jobs.models.runs import WITHDRAWN
-from jobs.runs import approval_requests, overlap, repeats, transitions
+from jobs.runs import approval_requests, input_reruns, overlap, repeats, transitions
 from jobs.runs.access import readable_runs, visible_runs
 from jobs.runs.batch_access import steps_actionable
 from jobs.runs.follow_ups import FollowUps
@@ -22,6 +22,7 @@ from jobs.submission import Skipped, Submission, repeat_of
 
 MENDED_BY_SUBMITTING = (StepState.FAILED, StepState.SKIPPED)
 FEW_JOBS = 100
+INPUT_IS_RERUN = "a run that it needs is being rerun"
 # What the rerun of a step takes from its place in the batch, whatever was submitted.
 _FROM_STEP = (
     "variables",
@@ -63,14 +64,23 @@ def replacement_of(actor: Actor, places: Sequence[Run], progress: Progress | Non
 def rerun_of(run: Run) -> Submission:
     """With the old run's starting variables, queue, date and due time. It waits only for what that never got."""
     again = replace(repeat_of(run, Origin.RERUN), queue_id=run.queue.pk if run.queue else None)
-    if run.started_at or run.origin == Origin.RETRY:
+    if run.started_at:
         return again
     unfinished = [copy(condition) for condition in run.conditions.all()]
     if run.passed_over and not unfinished:  # it was only a record, so it was never given its job's conditions
         return replace(again, conditions=None)
+    met_by = [condition.met_by_id for condition in unfinished if condition.met_by_id]
+    gone = {pk for pk, other in sql.load(Run, met_by).items() if other.replaced}
     for condition in unfinished:
         condition.pk = None
-    return replace(again, start_at=run.not_before, conditions=tuple(unfinished))
+        if condition.met_by_id in gone:
+            condition.met, condition.met_by_id = False, None
+    return replace(
+        again,
+        start_at=None if run.origin == Origin.RETRY else run.not_before,
+        conditions=tuple(unfinished),
+        inputs=tuple(pk for pk in again.inputs if pk not in gone),
+    )
 
 
 def carry_out(actor: Actor, replacement: Replacement, reruns: Sequence[Submission], follow_ups: FollowUps) -> list[Run]:
@@ -83,7 +93,8 @@ def carry_out(actor: Actor, replacement: Replacement, reruns: Sequence[Submissio
     for chunk in sql.chunked(replaced_ids):
         Run.objects.filter(pk__in=chunk).update(replaced=True)
     waiting_again = conditions.wait_again(replaced_ids)
-    approval_requests.request_again_for((run.pk for run in waiting_again), "a run that it needs is being rerun")
+    approval_requests.request_again_for((run.pk for run in waiting_again), INPUT_IS_RERUN)
+    earlier_repeats = input_reruns.repeats_that_took(replacement.replaced)
     overlap.refresh(run.job_id for run in (*withdrawn, *waiting_again) if run.job_id)
     if batch_id := reruns[0].batch_id:
         progress, rerun_jobs = follow_ups.progress(batch_id), {rerun.job_id for rerun in reruns}
@@ -91,7 +102,10 @@ def carry_out(actor: Actor, replacement: Replacement, reruns: Sequence[Submissio
         mending.reopen(progress, rerun_jobs, reruns, rerun_jobs | steps_actionable(actor, progress.batch))
     else:
         follow_ups.wanted += reruns
-    return runs_made([pair for pair in follow_ups.make_runs() if pair[0].origin == Origin.RERUN])
+    made = follow_ups.make_runs()
+    held_back = input_reruns.wait_for_reruns(earlier_repeats)  # only now, when the reruns exist
+    approval_requests.request_again_for((run.pk for run in held_back), INPUT_IS_RERUN)
+    return runs_made([pair for pair in made if pair[0].origin == Origin.RERUN])
 
 
 def _keep_instructions(progress: Progress, withdrawn: list[Run], rerun_jobs: Collection[int]) -> None:

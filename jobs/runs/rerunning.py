@@ -16,14 +16,14 @@ from core.errors import Conflict, Invalid, Refusal
 from core.lock import holds_lock, writing
 from core.models import Right
 from core.rights import prove_many, require
-from jobs.batches import conditions, mending
+from jobs.batches import mending
 from jobs.batches.progress import Progress
 from jobs.batches.triggers import triggered_by
 from jobs.dates.timetables import current_timetables
 from jobs.effective.frozen import thaw
 from jobs.models import Job, Origin, Run, Status, Trigger
 from jobs.models.runs import FAILURES
-from jobs.runs import approvals, overlap, repeats, replacing
+from jobs.runs import approvals, repeats, replacing
 from jobs.runs.access import actionable_runs, find_actionable
 from jobs.runs.actions import clean_note
 from jobs.runs.admission import definitions_of
@@ -51,7 +51,6 @@ def rerun(actor: Actor, run_id: int, *, chain: bool = True) -> Run:
     if not chain:
         return _rerun_alone(actor, [old])[0]
     [run] = _rerun_together(actor, [_place_of(old)])
-    _keep_order([run])
     return run
 
 
@@ -73,7 +72,6 @@ def rerun_many(actor: Actor, run_ids: Iterable[int], *, chain: bool = True, stri
         for part in parts:
             with action.part():
                 made, refused = _rerun_part(actor, part, chain=True, strict=strict)
-                _keep_order(_with_replaced_inputs(reruns.made))
                 action.claim_too(made)
             reruns.made.extend(made)
             reruns.refused.extend(refused)
@@ -91,14 +89,6 @@ def _in_parts(run_ids: list[int]) -> list[list[int]]:
     return list(parts.values())
 
 
-def _with_replaced_inputs(runs: list[Run]) -> list[Run]:
-    """Those of the runs that still wait, and have an input that has lost its place, as they are now."""
-    inputs = Run.objects.filter(pk__in=sql.among({pk for run in runs for pk in run.inputs or ()}))
-    replaced = {pk for pk, is_replaced in inputs.values_list("pk", "replaced") if is_replaced}
-    affected = sql.load(Run, (run.pk for run in runs if replaced.intersection(run.inputs or ())))
-    return [run for run in affected.values() if run.status == Status.ADDED]
-
-
 @writing(runs_only=True)
 def _rerun_part(actor: Actor, run_ids: list[int], *, chain: bool, strict: bool) -> Reruns:
     reruns = Reruns([], [])
@@ -113,8 +103,6 @@ def _rerun_part(actor: Actor, run_ids: list[int], *, chain: bool, strict: bool) 
                 _rerun_or_refuse(actor, group, reruns, chain=chain)
     if strict and (refusal := next((one for one in reruns.refused if not isinstance(one, Conflict)), None)):
         raise refusal
-    if chain:
-        _keep_order(reruns.made)
     return reruns
 
 
@@ -130,11 +118,6 @@ def _rerun_or_refuse(actor: Actor, runs: list[Run], reruns: Reruns, *, chain: bo
             return
         _rerun_or_refuse(actor, runs[:half], reruns, chain=chain)
         _rerun_or_refuse(actor, runs[half:], reruns, chain=chain)
-
-
-def _keep_order(reruns: list[Run]) -> None:
-    waiting = conditions.wait_for_reruns(reruns, current_timetables().graph)
-    overlap.refresh(run.job_id for run in waiting if run.job_id)
 
 
 def preview_reruns(actor: Actor, run_ids: Iterable[int]) -> tuple[list[Replacement], list[Refusal]]:

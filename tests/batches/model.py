@@ -45,6 +45,12 @@ class Work:
     links: list = field(default_factory=list, repr=False)  # the work that met its links
     passed_early: bool = False
     waits: bool = True  # for its job's conditions
+    took: set = field(default_factory=set)  # ids of the runs of other batches that let it start
+    needs_again: set = field(default_factory=set)  # those of them whose reruns it waits for
+
+    @property
+    def triggered_by(self):
+        return self.trigger and self.trigger.job
 
     def start_again(self, attempt=1):
         self.earlier_runs.append(self.run)
@@ -134,6 +140,13 @@ class Batch:
             if follows:
                 found.append(work)
         return found
+
+    def is_doing_again(self, old):
+        """Whether what takes the place of that work's old run has yet to end."""
+        if old in self.work:
+            return old.state in UNFINISHED
+        alike = [work for work in self.of(old.job) if work.triggered_by == old.triggered_by]
+        return alike[-1].state in UNFINISHED if alike else self.state(old.job) in ("open", "blocked")
 
     def can_rerun(self, named):
         under_way = [w for w in named if w.state == "running" or (w.state == "waiting" and w.attempt == 1)]

@@ -16,6 +16,7 @@ class Model:
         self.graph, self.numbers = graph, numbers  # each job's number, by its id
         self.batches, self.backfills = [], []
         self.runs = {}  # by id, as last seen
+        self.work_of = {}  # by the id of any of its runs
         self.due = set()  # (job, date) of the scheduled times that have yet to make their run
         self.lifted = set()  # the work that goes on without its conditions
         self.joins = set()  # the first work of the batches that joins began
@@ -48,6 +49,7 @@ class Model:
             if run.chain:
                 self._account_for(run, newest_before)
         assert not self.due, "a scheduled time made no run"
+        self._fall_back()
         for work in self.work:
             assert work.run, f"{work} is owed a run in {work.batch}"
             self._follow_work(work, self.runs[work.run])
@@ -73,7 +75,7 @@ class Model:
         ]
         assert owed, f"nothing asked for run {run.pk} of job {job} for {day}, by {run.origin}"
         work = owed[0]
-        work.run = run.pk
+        work.run, self.work_of[run.pk] = run.pk, work
         print(f"  run {run.pk}: job {job} of {day} in batch {run.batch_id}, by {run.origin}, after {run.inputs}")
         if not work.earlier_runs:
             assert {link.run for link in work.links} <= set(run.inputs or ())
@@ -81,17 +83,48 @@ class Model:
                 if newest := newest_before.get((upstream, wanted)):
                     self.newest_then[run.pk, upstream, wanted] = newest.run
 
+    def _fall_back(self):
+        """A run that was withdrawn, from a step that then ended without another, no longer hides an earlier run."""
+        for key, pk in self.newest_then.items():
+            newest, old = self.newest(*key[1:]), self.work_of.get(pk)
+            if old and old not in old.batch.work and not old.batch.is_doing_again(old):
+                self.newest_then[key] = min(pk, newest.run if newest else 0)
+
     def _follow_work(self, work, run):
         if work in self.joins:
             self.used[work.job].update(run.joined)
+        if work.state == "waiting":
+            work.needs_again |= set(filter(self._is_being_rerun, work.took))
         if work.state == "waiting" and run.status == "Processing":
-            if work.waits:
-                self._check_inputs(work, run)
-            work.state, work.waits = "running", False
+            self._check_inputs(work, run) if work.waits else self._check_rerun_inputs(work, run)
+            work.state, work.waits, work.needs_again = "running", False, set()
+            work.took = {pk for pk in run.inputs or () if self.work_of[pk].batch is not work.batch}
+            self.lifted.discard(work)
         assert work.state == ("succeeded" if run.treated_at else STATES.get(run.status, "deleted")), (work, run.status)
-        if work.state == "waiting" and run.awaiting and work not in self.joins:
-            assert work.waits, f"{work} waits again"
-            assert not all(self.is_done(*key) for key in self.conditions_of(work)), f"{work} waits for nothing"
+        if work.state == "waiting" and run.awaiting:
+            assert not all(self.is_done(*key) for key in self._needs(work)), f"{work} waits for nothing"
+
+    def _needs(self, work):
+        """The jobs and dates that it may wait for. Once it has started, it waits only for reruns of what it took."""
+        if not work.waits:
+            return [(self.work_of[pk].job, self.work_of[pk].batch.day) for pk in work.needs_again]
+        links = self.graph.links_of(work.job) if work in self.joins else ()
+        return [*self.conditions_of(work), *((link, work.batch.day) for link in links)]
+
+    def _is_being_rerun(self, pk):
+        old = self.work_of[pk]
+        return (old.run != pk or old not in old.batch.work) and old.batch.is_doing_again(old)
+
+    def _check_rerun_inputs(self, work, run):
+        if work in self.lifted:
+            return
+        inputs = [other for other in self.inputs_of(run) if other.state == "succeeded"]
+        assert work.took - work.needs_again <= set(run.inputs or ()), f"{work} has lost an input"
+        for pk in work.needs_again:
+            old = self.work_of[pk]
+            again = [other for other in self.counting(old.job, old.batch.day) if other in inputs]
+            met = any(other.run > pk or not old.batch.is_doing_again(old) for other in again)
+            assert met, f"{work} started before the rerun of run {pk}"
 
     def conditions_of(self, work):
         return [
