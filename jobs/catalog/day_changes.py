@@ -12,7 +12,7 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from django.db.models import Min, QuerySet
+from django.db.models import Exists, Min, OuterRef, QuerySet
 from django.utils import timezone
 
 from core import audit, sql
@@ -27,11 +27,14 @@ from jobs.dates.timetable import INSTANT, Occurrence, Timetable
 from jobs.dates.timetables import Dating, Timetables
 from jobs.effective.graph import JobGraph
 from jobs.models import Job, Origin, PlannedSkip, Run, Schedule, Status
+from jobs.models.catalog import ON_HOLD
 from jobs.runs.follow_ups import admit_and_follow_up, end_waiting
 from jobs.scheduling.planned_skips import PlannedSkips
 from jobs.submission import Submission
 
 NEAR = 7 * DAY  # no date further than this from today is repeated or lost
+
+Warnings = list[tuple[str, str]]  # as `Actor.warnings`
 
 
 def note_days_before(actor: Actor, jobs: QuerySet[Job]) -> None:
@@ -65,24 +68,44 @@ class _Comparison:
         changed = {
             pk: (self.before[pk], after[pk])
             for pk in self.job_ids
-            if after[pk].schedules and _boundaries(self.before[pk]) != _boundaries(after[pk])
+            if self.before[pk].schedules
+            and after[pk].schedules
+            and _boundaries(self.before[pk]) != _boundaries(after[pk])
         }
         once_stored(partial(_make_up, self.actor, changed), *changed)
 
 
 class _Change(NamedTuple):
-    old: Timetable
-    new: Timetable
+    job: Job
+    before: Dating
+    after: Dating
     settled: datetime  # the times up to here have had their run or skip
 
+    @property
+    def old(self) -> Timetable:
+        assert self.before.timetable
+        return self.before.timetable
+
+    @property
+    def new(self) -> Timetable:
+        assert self.after.timetable
+        return self.after.timetable
+
+    def coming(self, timetable: Timetable) -> list[Occurrence]:
+        return list(islice(timetable.after(self.settled), made_up.MAX_LOST))
+
     def repeated(self, done: Collection[date]) -> list[Occurrence]:
-        coming = islice(self.new.after(self.settled), made_up.MAX_LOST)
-        return [time for time in coming if time.date in done and _is_only_time(self.new, time)]
+        return [time for time in self.coming(self.new) if time.date in done and _is_only_time(self.new, time)]
 
     def lost(self, done: Collection[date]) -> list[Occurrence]:
         """The times to come by the old rule, whose dates have passed by the new one."""
-        coming = islice(self.old.after(self.settled), made_up.MAX_LOST)
-        pairs = ((old, self.new.first_on(old.date)) for old in coming if old.date not in done)
+        upcoming = self.new.next(self.settled)
+        left = [
+            old
+            for old in self.coming(self.old)
+            if old.date not in done and not (upcoming and upcoming.date <= old.date)
+        ]
+        pairs = ((old, self.new.first_on(old.date)) for old in left)
         return [old for old, new in pairs if new and new.at <= self.settled and _is_only_time(self.new, new)]
 
 
@@ -92,65 +115,73 @@ def _is_only_time(timetable: Timetable, time: Occurrence) -> bool:
     return not any(other.date == time.date and other.at != time.at for other in times)
 
 
-def _make_up(actor: Actor, changed: dict[int, tuple[Dating, Dating]], job_ids: set[int]) -> None:
-    now, warnings = timezone.now(), []
+def _make_up(actor: Actor, datings: dict[int, tuple[Dating, Dating]], job_ids: set[int]) -> None:
+    now = timezone.now()
     for chunk in sql.chunked(sorted(job_ids)):
-        warnings += _make_up_for(actor, {pk: changed[pk] for pk in chunk}, now)
-    if not warnings:
-        return
-    inquired = Job.objects.restrict(actor, Right.INQUIRE).filter(pk__in=sql.among(job_ids))
-    seen = set(inquired.values_list("path", flat=True))
-    actor.warnings += [(path, text) for path, text in sorted(warnings) if path in seen]
+        next_times = dict(Schedule.objects.filter(job__in=chunk).order_by().values_list("job").annotate(Min("next_at")))
+        changes = {
+            job.pk: _Change(job, *datings[job.pk], min(now, (next_times[job.pk] or now + DAY) - INSTANT))
+            for job in Job.objects.filter(pk__in=chunk).only("path", "held", "folder_held")
+        }
+        _withdraw_skips(changes, now)
+        _withdraw_runs(changes, now)
+        _move_planned_skips(changes, now)
+        told = COUNTING.filter(job__in=chunk, job_version__isnull=False)  # version 0.1.0 told its runs no date
+        warnings = [*_skip_repeated(actor, changes, told, now), *_submit_lost(actor, changes, told, now)]
+        seen = set(Job.objects.restrict(actor, Right.INQUIRE).filter(pk__in=chunk).values_list("path", flat=True))
+        actor.warnings += [(path, text) for path, text in sorted(warnings) if path in seen]
 
 
-def _make_up_for(actor: Actor, changed: dict[int, tuple[Dating, Dating]], now: datetime) -> list[tuple[str, str]]:
-    """Returns each job's path, and what was done for it."""
-    _withdraw_earlier(changed, now)
-    _move_planned_skips(changed, now)
-    jobs = Job.objects.only("path", "held", "folder_held").in_bulk(changed)
-    next_times = dict(Schedule.objects.filter(job__in=jobs).order_by().values_list("job").annotate(Min("next_at")))
-    told = COUNTING.filter(job__in=list(jobs), job_version__isnull=False)  # version 0.1.0 told its runs no date
-    scheduled, done = _dates_of(told.filter(origin=Origin.SCHEDULE), now), _dates_of(told, now)
-    planned = PlannedSkips(now, list(jobs))
-    skips, submissions, warnings = [], [], []
-    for pk, job in jobs.items():
-        before, after = changed[pk]
-        assert before.timetable and after.timetable
-        change = _Change(before.timetable, after.timetable, min(now, (next_times[pk] or now + DAY) - INSTANT))
-        for time in change.repeated(scheduled[pk]):
-            if not planned.covering(pk, time.at):
-                skips.append(_skip(actor, job, after, time, change.settled))
-                said = f"It already has a run for {time.date}, so its time {_local(time, after)} is skipped."
-                warnings.append((job.path, f"{said} To run it for that date again, un-skip the time."))
-        skipped = {skip.business_date for skip in planned.by_job.get(pk, ())}
-        lost = change.lost(done[pk] | skipped)
-        if not lost or job.on_hold or not told.filter(job=pk).exists():
-            continue
-        made_up.runs_for_lost_dates([pk]).update(idempotency_key=None)
-        for number, time in enumerate(lost):
-            key = made_up.lost_date_key(pk, number)
-            submissions.append(Submission(pk, business_date=time.date, start_at=time.at, idempotency_key=key))
-            note = f"{actor.name} changed the job's business day."
-            audit.record(
-                SCHEDULER, "submit", job, after={"business_date": time.date, "start_at": time.at, "note": note}
-            )
-            said = f"It has no time left for {time.date}, so a run for that date will start {_local(time, before)}."
-            warnings.append((job.path, f"{said} To do without, delete that run."))
+def _skip_repeated(actor: Actor, changes: dict[int, _Change], told: QuerySet[Run], now: datetime) -> Warnings:
+    done, planned = _dates_of(told.filter(origin=Origin.SCHEDULE), now), PlannedSkips(now, list(changes))
+    skips, acts, warnings = [], [], []
+    for pk, change in changes.items():
+        for time in change.repeated(done[pk]):
+            if planned.covering(pk, time.at):
+                continue
+            note = f"{actor.name} changed the job's business day, and {time.date} already had a run."
+            since, until = change.new.span(time.date)  # all of it, in case an edit moves the time to another hour
+            period = {"business_date": time.date, "since": max(since, change.settled), "until": until}
+            skips.append(PlannedSkip(job_id=pk, **period, user_name=SCHEDULER.name, note=note))
+            acts.append(_act(change.job, business_date=time.date, first_at=time.at, times=1, note=note))
+            said = f"It already has a run for {time.date}, so its time {_local(time, change.after)} is skipped."
+            warnings.append((change.job.path, f"{said} To run it for that date again, un-skip the time."))
     PlannedSkip.objects.bulk_create(skips)
+    audit.record_many(SCHEDULER, "skip", Job, acts)
+    return warnings
+
+
+def _submit_lost(actor: Actor, changes: dict[int, _Change], told: QuerySet[Run], now: datetime) -> Warnings:
+    done, planned = _dates_of(told, now), PlannedSkips(now, list(changes))
+    jobs = Job.objects.filter(Exists(told.filter(job=OuterRef("pk"))), pk__in=list(changes)).exclude(ON_HOLD)
+    submissions, acts, warnings = [], [], []
+    for pk in sorted(jobs.values_list("pk", flat=True)):
+        change, skipped = changes[pk], {skip.business_date for skip in planned.by_job.get(pk, ())}
+        for number, time in enumerate(change.lost(done[pk] | skipped)):
+            key, note = made_up.lost_date_key(pk, number), f"{actor.name} changed the job's business day."
+            submissions.append(Submission(pk, business_date=time.date, start_at=time.at, idempotency_key=key))
+            acts.append(_act(change.job, business_date=time.date, start_at=time.at, note=note))
+            said = f"It has no time left for {time.date}, so a run for that date will start"
+            warnings.append((change.job.path, f"{said} {_local(time, change.before)}. To do without, delete that run."))
     if submissions:
+        made_up.runs_for_lost_dates({given.job_id for given in submissions}).update(idempotency_key=None)
         admit_and_follow_up(submissions, now)
+        audit.record_many(SCHEDULER, "submit", Job, acts)
     return warnings
 
 
 def _dates_of(runs: QuerySet[Run], now: datetime) -> defaultdict[int, set[date]]:
     """By job. A run that was deleted while it waited has done nothing for its date."""
     near = runs.filter(business_date__in=dates_from(now.date() - NEAR, now.date() + NEAR))
+    near = near.exclude(status=Status.DELETED, treated_at=None)
     dates = defaultdict(set)
-    for job_id, day in (
-        near.exclude(status=Status.DELETED, treated_at=None).values_list("job", "business_date").distinct()
-    ):
+    for job_id, day in near.values_list("job", "business_date").distinct():
         dates[job_id].add(day)
     return dates
+
+
+def _act(job: Job, **values: object) -> audit.Act:
+    return audit.Act(job.pk, job.path, {}, audit.plain_mapping(values))
 
 
 def _local(time: Occurrence, dating: Dating) -> str:
@@ -158,32 +189,34 @@ def _local(time: Occurrence, dating: Dating) -> str:
     return f"at {time.at.astimezone(ZoneInfo(zone)):%H:%M on %Y-%m-%d} ({zone})"
 
 
-def _skip(actor: Actor, job: Job, dating: Dating, time: Occurrence, settled: datetime) -> PlannedSkip:
-    """Of the whole date, so that it stays skipped if an edit moves the time to another hour."""
-    assert dating.timetable
-    since, until = dating.timetable.span(time.date)
-    note = f"{actor.name} changed the job's business day, and {time.date} already had a run."
-    audit.record(
-        SCHEDULER, "skip", job, after={"business_date": time.date, "first_at": time.at, "times": 1, "note": note}
-    )
-    return PlannedSkip(
-        job=job, business_date=time.date, since=max(since, settled), until=until, user_name=SCHEDULER.name, note=note
-    )
+def _withdraw_skips(changes: dict[int, _Change], now: datetime) -> None:
+    """Those of an earlier change are worked out afresh. One whose time has passed stays, as the record of that."""
+    skips = made_up.skips_of_repeated_dates(changes).filter(until__gt=now)
+    to_come = []
+    for pk, job_id, until in skips.values_list("pk", "job", "until"):
+        change = changes[job_id]
+        if (time := change.old.next(change.settled)) and time.at < until:
+            to_come.append(pk)
+    skips.filter(pk__in=sql.among(to_come)).delete()
+    skips.update(until=now)
 
 
-def _withdraw_earlier(job_ids: Collection[int], now: datetime) -> None:
-    """What an earlier change planned is worked out afresh, so changing back leaves nothing behind."""
-    made_up.skips_of_repeated_dates(job_ids).filter(until__gt=now).delete()
-    waiting = made_up.runs_for_lost_dates(job_ids).filter(status=Status.ADDED, not_before__gt=now)
-    if run_ids := list(waiting.values_list("pk", flat=True)):
-        end_waiting(run_ids, Status.DELETED, "Withdrawn, as the job's business day was changed again.", now)
+def _withdraw_runs(changes: dict[int, _Change], now: datetime) -> None:
+    """A date that an earlier change left with no time may have one again."""
+    waiting = made_up.runs_for_lost_dates(changes).filter(status=Status.ADDED, not_before__gt=now)
+    needless = [
+        pk
+        for pk, job_id, day in waiting.values_list("pk", "job", "business_date")
+        if any(time.date == day for time in changes[job_id].coming(changes[job_id].new))
+    ]
+    if needless:
+        end_waiting(needless, Status.DELETED, "Withdrawn, as the job's business day was changed again.", now)
 
 
-def _move_planned_skips(changed: dict[int, tuple[Dating, Dating]], now: datetime) -> None:
+def _move_planned_skips(changes: dict[int, _Change], now: datetime) -> None:
     """A person who skipped a whole date meant that date, whenever it now falls."""
-    for skip in PlannedSkip.objects.filter(job__in=list(changed), until__gt=now):
-        before, after = (dating.days for dating in changed[skip.job_id])
-        day = skip.business_date
+    for skip in PlannedSkip.objects.filter(job__in=list(changes), until__gt=now):
+        before, after, day = changes[skip.job_id].before.days, changes[skip.job_id].after.days, skip.business_date
         if skip.until == before.start_of(day + DAY) and skip.since <= max(now, before.start_of(day)):
             skip.since, skip.until = max(now, after.start_of(day)), after.start_of(day + DAY)
             skip.save(update_fields=["since", "until"])

@@ -132,6 +132,19 @@ def test_so_is_a_move(shop, moved):
     assert shop.days("Bank/New/Sales") == [22, 23, 24]
 
 
+@pytest.mark.parametrize(("starts", "last"), [(("07:00", "", "01:00"), 25), (("", "07:00", "08:00"), 24)])
+@pytest.mark.parametrize("when", ["23 13:00", "24 03:00"])
+def test_a_second_change_keeps_what_the_first_made_up(shop, starts, last, when):
+    bank(shop, starts[0])
+    shop.edit("Bank/Sales", after=[previous(shop["Bank/Sales"])])
+    start_days_at(shop, starts[1])
+    shop.until(when)
+    start_days_at(shop, starts[2])
+    shop.until("25 12:00")
+    days = shop.days("Bank/Sales")
+    assert days == list(range(days[0], last + 1))
+
+
 def test_either_can_be_overruled(shop):
     bank(shop, "")
     start_days_at(shop, "07:00")
