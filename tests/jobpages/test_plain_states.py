@@ -24,6 +24,7 @@ def test_a_run_says_that_it_waits_its_turn_until_that_comes(world, admin):
     world.dispatch()
     chunks.append(run.pk, 0, WAITING_FOR_TURN)
     assert "It waits its turn" in admin.get(f"/runs/{run.pk}/").text
+    assert ">waits its turn<" in admin.get("/monitor/").text
     chunks.append(run.pk, len(WAITING_FOR_TURN), TURN_HAS_COME)
     assert "It waits its turn" not in admin.get(f"/runs/{run.pk}/").text
 

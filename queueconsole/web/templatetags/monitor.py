@@ -70,6 +70,8 @@ def _status_note(run: Run) -> str:
         notes = ["out of contact"] if getattr(run, "lost", False) else []
         if run.stopped_by:
             notes.append("stopping")
+        elif getattr(run, "waits_its_turn", False):
+            notes.append("waits its turn")
         return format_html(aside, "warn", ", ".join(notes)) if notes else ""
     if run.replaced and not run.withdrawn:
         return format_html(aside, "idle", "replaced")
