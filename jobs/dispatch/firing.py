@@ -217,7 +217,7 @@ def _reset_ahead(now: datetime) -> None:
     """The clock was once far ahead. Left alone, these schedules would be silent until it got there again."""
     ahead = Schedule.objects.filter(settled_at__gt=now + MAX_AHEAD)
     if ahead.exists():
-        with writing(runs_only=True):
+        with writing():  # `since` is part of the timetables that processes cache
             if schedules := list(stored.read(ahead)):
                 ahead.filter(since__gt=now).update(since=now)
                 # Due at once, which works out the next time in the usual way.

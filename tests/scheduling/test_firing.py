@@ -3,6 +3,7 @@ from datetime import date, timedelta
 
 import pytest
 from django.db import connection
+from django.utils import timezone
 
 from core.errors import Conflict, Forbidden, Invalid
 from core.models import ConsoleState
@@ -83,6 +84,15 @@ def test_a_schedule_far_ahead_of_the_clock_is_reset_with_one_alert(world, clock)
     clock.tick("2031-01-01 12:00", "2027-01-04 12:00", "12:01", "17:00")
     assert [f"{run.due_at:%F}" for run in job.runs.order_by("pk")] == ["2030-12-31", "2027-01-04"]
     assert "reset" in Alert.objects.get().subject
+
+
+def test_a_schedule_made_while_the_clock_was_far_ahead_is_in_force_after_the_reset(world, clock):
+    clock.set("2031-01-01 12:00")
+    job = world.job("/Daily", overlap="allow", schedules=[AT_FIVE])
+    clock.set("2027-01-04 12:00")
+    world.submit(job)  # admission now remembers the schedule as it was
+    firing.fire_due(timezone.now())
+    assert world.submit(job).date_source == "trial"
 
 
 @pytest.mark.parametrize("edited_at", ["16:59:59", "17:00:00", "17:00:00.5"])
