@@ -10,10 +10,11 @@ from core.actor import Actor
 from core.models import AuditEntry
 from core.names import fold
 from jobs.models import Approval, Condition, Run, Status
+from jobs.queries.hints import often
 from jobs.runs.access import visible_runs
 
 MAX_SAME_DATE = 5
-_PENDING = Approval.objects.filter(decision=Approval.Decision.PENDING, run__status=Status.ADDED)
+_PENDING = Approval.objects.filter(often(Q(run__status=Status.ADDED)), decision=Approval.Decision.PENDING)
 
 
 def _sentence(group: str | None) -> str:

@@ -26,7 +26,7 @@ from jobs.monitoring.words import MAX_NAMED, Part, Words, listed_parts, time_in_
 from jobs.runs import overlap
 from jobs.runs.access import visible_runs
 from queues.models import Queue, Resource
-from queues.placement import Cause, Lane
+from queues.placement import Cause, Lane, Rank
 from runner.features import FEATURES
 
 S = TypeVar("S", bound=Secured)
@@ -63,10 +63,11 @@ def explain(actor: Actor, runs: Iterable[Run], preview: Preview | None = None) -
 class Wording:
     """Reads each kind of object once for all the runs, and only if some reason names one."""
 
-    def __init__(self, actor: Actor, preview: Preview, runs: list[Run]) -> None:
+    def __init__(self, actor: Actor, preview: Preview, runs: list[Run], other_lanes: Iterable[int] = ()) -> None:
         self.actor, self.preview, self.plan, self.runs = actor, preview, preview.plan, runs
-        every_lane = preview.lanes_of(runs)
-        self.lanes = {run.lane_id: every_lane[run.lane_id] for run in runs}
+        lane_ids = {*(run.lane_id for run in runs), *other_lanes}
+        every_lane = preview.lanes(lane_ids)
+        self.lanes = {pk: every_lane[pk] for pk in lane_ids}
         self.holding = [(run.id, every_lane[run.lane_id], run.agent_id) for run in preview.running.values()]
         self.holding += [placed[:3] for placed in chain(self.plan.starts, self.plan.wakes)]
         self.waking = {placed.run_id: placed.agent_id for placed in self.plan.wakes}
@@ -164,8 +165,10 @@ class Wording:
         if run.pk in self.waking:
             agent = self.agents.get(self.waking[run.pk])
             yield Reason("no_agent", [*(["The agent ", agent] if agent else ["Its agent"]), " is being woken."])
-            return
-        lane, rank = self.lanes[run.lane_id], (-run.priority, run.pk)
+        else:
+            yield from self.lane_reasons(self.lanes[run.lane_id], (-run.priority, run.pk))
+
+    def lane_reasons(self, lane: Lane, rank: Rank) -> Iterator[Reason]:
         for cause in self.plan.causes(lane, rank):
             if cause.code == "no_agent" and (missing := self._missing_types.on_agents(lane.type, lane.candidates)):
                 yield Reason("job_type", [missing, " A run keeps the type that it was submitted with."])
