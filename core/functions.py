@@ -35,3 +35,17 @@ class Floor(PortableFunc):
 
     output_field = IntegerField()
     template, sqlite_template = "FLOOR(%(expressions)s)::integer", "CAST(%(expressions)s AS INTEGER)"
+
+
+class MinuteOfDay(PortableFunc):
+    """Of a column of times, in UTC. Django's `Extract` calls Python for each row on SQLite."""
+
+    output_field = IntegerField()
+    template = "MOD(FLOOR(date_part('epoch', %(expressions)s))::bigint / 60, 1440)"
+    sqlite_template = "(60 * SUBSTR(%(expressions)s, 12, 2) + SUBSTR(%(expressions)s, 15, 2))"
+
+
+class SecondOfMinute(PortableFunc):
+    output_field = IntegerField()
+    template = "MOD(FLOOR(date_part('epoch', %(expressions)s))::bigint, 60)"
+    sqlite_template = "CAST(SUBSTR(%(expressions)s, 18, 2) AS INTEGER)"

@@ -20,10 +20,9 @@ from jobs.models import JOB_TYPES, UNFINISHED, Detachment, Job, Run, Status
 from jobs.models.runs import ENDED, LONG_REASON, SHORT_REASON
 from jobs.monitoring.search_causes import waiting_because
 from jobs.monitoring.search_dates import dates_like
-from jobs.monitoring.search_matches import Match, any_of, ids_or_test
+from jobs.monitoring.search_matches import Match, among_finished, any_of, ids_or_test
 from jobs.monitoring.search_times import durations_like, times_like
 from jobs.queries.hints import often
-from jobs.queries.recent_runs import finished_since
 from queues.models import Queue
 
 MAX_LISTED = 500  # more matching objects than this are passed as a subquery
@@ -57,7 +56,7 @@ def search_runs(
         *_numbers(text),
         *times_like(text, zone, now, finished),
         *(ids_or_test(dated, Run.objects.all()) for dated in dates_like(text, Run)),
-        *durations_like(text, now),
+        *durations_like(text, now, since),
         *_reasons(typed.strip(), since),
         *([] if finished else waiting_because(viewer, text)),
     ]
@@ -105,12 +104,9 @@ def _words(text: str) -> Iterator[Q]:
 
 def _reasons(text: str, since: datetime | None) -> Iterator[Match]:
     """Why a run failed or was ended. Whoever may see the run is shown that."""
-    mentions, ended = contains("reason", text), Q(status__in=WITH_REASON)
-    if since:
-        yield ids_or_test(mentions & ended, Run.objects.filter(finished_since(since)))
-    else:
-        for indexed in (SHORT_REASON, LONG_REASON):
-            yield ids_or_test(mentions & often(ended), Run.objects.filter(indexed))
+    mentions = often(Q(status__in=WITH_REASON)) & contains("reason", text)
+    for indexed in [Q()] if since else [SHORT_REASON, LONG_REASON]:
+        yield among_finished(mentions, indexed, since)
 
 
 def _numbers(text: str) -> Iterator[Match]:
@@ -121,15 +117,15 @@ def _numbers(text: str) -> Iterator[Match]:
         yield with_priority(priorities)
     if engine := re.fullmatch(f"(?:(.*) )?#([0-9]{{0,{MAX_ENGINE_DIGITS}}})", text):
         agents = Agent.objects.filter(key__endswith=engine[1] or "").values_list("pk", flat=True)
-        on_engine = Q(_beginning_with(engine[2]), agent__in=sql.among(agents))
-        yield ids_or_test(on_engine, Run.objects.filter(ENDED))
-        yield ids_or_test(on_engine, Run.objects.filter(status=Status.PROCESSING))
+        on_agents = Q(agent__in=sql.among(agents))
+        for engines in _beginning_with(engine[2]):
+            yield among_finished(on_agents & engines & ENDED, ENDED)
+            yield ids_or_test(on_agents & engines, Run.objects.filter(status=Status.PROCESSING))
 
 
-def _beginning_with(digits: str) -> Q:
-    """Engines, as ranges, which their index can serve."""
+def _beginning_with(digits: str) -> list[Q]:
+    """Engines, as ranges. Their index serves one at a time."""
     if digits[:1] in ("", "0"):
-        return Q(pk__in=[]) if digits else Q(engine__isnull=False)
+        return [] if digits else [Q(engine__isnull=False)]
     scales = (10**more for more in range(MAX_ENGINE_DIGITS - len(digits) + 1))
-    ranges = (Q(engine__gte=int(digits) * scale, engine__lt=(int(digits) + 1) * scale) for scale in scales)
-    return Q(*ranges, _connector=Q.OR)
+    return [Q(engine__gte=int(digits) * scale, engine__lt=(int(digits) + 1) * scale) for scale in scales]

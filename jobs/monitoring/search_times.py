@@ -8,22 +8,22 @@ from itertools import chain, groupby, islice, product
 from operator import attrgetter, mul
 from typing import NamedTuple, TypeVar
 
-from django.db.models import Max, Min, Q, TextField
-from django.db.models.functions import Cast, Substr
-from django.db.models.lookups import Exact, GreaterThanOrEqual, In, LessThan
+from django.db.models import Max, Min, Q
+from django.db.models.lookups import GreaterThanOrEqual, In, LessThan
 
 from core.durations import UNITS
+from core.functions import MinuteOfDay, SecondOfMinute
 from jobs.models import Run, Status
 from jobs.models.runs import ADDED, ENDED, TOOK
-from jobs.monitoring.search_matches import MAX_IDS, Match, ids_or_test
+from jobs.monitoring.search_matches import MAX_IDS, Match, among_finished, ids_or_test
 from jobs.queries.hints import often, row_by_row
 from jobs.queries.spans import TIME_COLUMNS, Span, finished_runs_within
 
 T = TypeVar("T")
 
 SHAPE = "0000-00-00 00:00:00"
-CLOCK = SHAPE.index(" ") + 1  # where the time of day begins, both as shown and as both databases print it
-DAY = timedelta(days=1)
+CLOCK = SHAPE.index(" ") + 1  # where the time of day begins
+MINUTE, DAY = timedelta(minutes=1), timedelta(days=1)
 MAX_SPANS = 30_000  # more take longer to look up than testing each run
 PROCESSING = Q(status=Status.PROCESSING)
 
@@ -36,13 +36,13 @@ class Period(NamedTuple):
     offset: timedelta
 
 
-def durations_like(text: str, now: datetime) -> Iterator[Match]:
+def durations_like(text: str, now: datetime, since: datetime | None) -> Iterator[Match]:
     """`5m` finds the runs that took, or have taken so far, from 5 minutes to under 6."""
     if re.fullmatch(r"[0-9]{1,4}[dhms]( [0-9]{1,2}[hms])?", text):
         least = sum(int(part[:-1]) * UNITS[part[-1]] for part in text.split())
         most = least + UNITS[text[-1]]
         took = Q(GreaterThanOrEqual(TOOK, least), LessThan(TOOK, most))
-        yield ids_or_test(took, Run.objects.filter(ENDED))
+        yield among_finished(took, ENDED, since)
         earliest, latest = now - timedelta(seconds=most), now - timedelta(seconds=least)
         yield ids_or_test(PROCESSING & Q(started_at__gt=earliest, started_at__lte=latest), Run.objects.all())
 
@@ -152,17 +152,12 @@ def _within(column: str, spans: Sequence[Span]) -> Q:
 def _on_any_day(column: str, clock: str, periods: list[Period]) -> Q:
     """Offsets are whole minutes, so only the hours and minutes move."""
     minutes = [60 * hour + minute for hour, minute in product(_fitting(clock[:2], 24), _fitting(clock[3:5], 60))]
-    if not (minutes and _fitting(clock[6:], 60)):
+    if not (minutes and (seconds := _fitting(clock[6:], 60))):
         return Q()
-    stored, seconds = Cast(column, TextField()), clock[6:].rstrip(".")
-    at_second = Q(Exact(Substr(stored, CLOCK + 7, len(seconds)), seconds)) if seconds else Q()
+    at_second = Q(In(SecondOfMinute(column), seconds)) if len(seconds) < 60 else Q()
     shifted = []
     for offset, alike in groupby(sorted(periods, key=attrgetter("offset")), attrgetter("offset")):
-        stamps = [_clock(minute - offset // timedelta(minutes=1)) for minute in minutes]
+        in_utc = [(minute - offset // MINUTE) % (DAY // MINUTE) for minute in minutes]
         during = _within(column, [(period.start, period.end) for period in alike])
-        shifted.append(Q(In(Substr(stored, CLOCK + 1, 5), stamps)) & during)
+        shifted.append(Q(In(MinuteOfDay(column), in_utc)) & during)
     return at_second & Q(*shifted, _connector=Q.OR)
-
-
-def _clock(minute: int) -> str:
-    return f"{minute // 60 % 24:02}:{minute % 60:02}"

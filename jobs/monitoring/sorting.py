@@ -4,25 +4,29 @@ The order itself is the list's own: by a column, with nulls last, and then by id
 """
 
 from collections.abc import Callable, Sequence
+from datetime import date
+from functools import cached_property
+from math import ceil, inf
 from typing import TypeVar
 
-from django.db.models import F, Model, Q, QuerySet
+from django.db.models import F, Max, Min, Model, Q, QuerySet
 
 from agents.models import Agent
 from core import sql
 from core.actor import SCHEDULER
 from core.models import User
 from jobs.models import Detachment, Job, Lane, Run, Status
-from jobs.models.runs import ENDED, TOOK
+from jobs.models.runs import ADDED, ENDED, TOOK
 from jobs.monitoring.search import deleted_names, priorities_in_use, with_priority
-from jobs.queries.hints import Unindexed, seldom
+from jobs.queries.hints import Unindexed, mostly, seldom
+from jobs.queries.newest import newest_finished_id
 from queues.models import Queue
 
 M = TypeVar("M", bound=Model)
 V = TypeVar("V")
 
 MAX_SORTED = 3000  # rows of several values that are taken together
-GROWTH = 4
+GROWTH, MARGIN = 4, 1.5
 INDEXED = {"started": "started_at", "finished": "finished_at", "duration": "took"}
 
 
@@ -37,15 +41,17 @@ def through_values(
 
     It takes more values at a time while they have few rows. `first_of` gives the first rows of a single value.
     """
-    ids, size = list[int](), 1
+    ids, size, taken = list[int](), 1, 0
     while values and len(ids) < count:
         some = rows.filter(having(values[:size]))
         found = first_of(some) if size == 1 else list(some.values_list("pk", flat=True)[:MAX_SORTED])
         if size > 1 and len(found) == MAX_SORTED:
-            size //= GROWTH
+            size = ceil(size / GROWTH)
         else:
             ids += found
-            values, size = values[size:], size * GROWTH
+            values, taken = values[size:], taken + size
+            likely_needed = (count - len(ids)) * taken / len(ids) if ids else inf
+            size = ceil(min(size * GROWTH, MARGIN * likely_needed))
     return ids
 
 
@@ -86,6 +92,8 @@ class FirstRuns:
                 return self._by_values(list(types), lambda some: Q(type__in=some))
             case "priority":
                 return self._by_values(sorted(priorities_in_use()), with_priority)
+            case "business_date" if self.descending and not self.narrow:
+                return self._by_date()
             case "added":
                 return self._first(self.runs)
         return self._first(self.runs, self._key(column))
@@ -98,7 +106,33 @@ class FirstRuns:
         newest_are_first = self.descending and not self.finished  # waiting runs have the highest ids
         keys.append(Unindexed("pk") if self.narrow and not newest_are_first else F("pk"))
         ordered = runs.order_by(*(key.desc() if self.descending else key.asc() for key in keys))
-        return list(ordered.values_list("pk", flat=True)[: self.count])
+        ids = ordered.values_list("pk", flat=True)
+        if not order and self.descending and self.finished and not self.narrow:
+            ids = ids.filter(mostly(Q(pk__lte=self._newest_finished)))
+        elif not (order or self.descending or self.finished) and self._front_of_backlog:
+            in_front = list(ids.filter(pk__lte=self._front_of_backlog)[: self.count])
+            if len(in_front) == self.count:
+                return in_front
+        return list(ids[: self.count])
+
+    @cached_property
+    def _newest_finished(self) -> int:
+        return newest_finished_id()
+
+    @cached_property
+    def _front_of_backlog(self) -> int | None:
+        """An id up to which a page of the oldest waiting runs is likely to be found. None if few wait."""
+        waiting = Run.objects.filter(ADDED).order_by("pk").values_list("pk", flat=True)
+        return next(iter(waiting[self.count + MAX_SORTED :][:1]), None)
+
+    def _by_date(self) -> list[int]:
+        """The latest date has the backlog too, all of which its index would read."""
+        first, last = (Run.objects.aggregate(edge=edge("business_date"))["edge"] or date.min for edge in (Min, Max))
+
+        def on(days: Sequence[int]) -> Q:
+            return Q(business_date__range=sorted(map(date.fromordinal, (days[0], days[-1]))))
+
+        return self._by_values(range(first.toordinal(), last.toordinal() + 1), on)
 
     def _by_index(self, field: str) -> list[int]:
         """Nulls are asked for apart, since an index has them last in only one direction."""

@@ -1,12 +1,13 @@
 """Hints for SQLite's planner, which has no statistics. They change no result. Those for PostgreSQL say so."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterable
 
 from django.db import connection
 from django.db.models import BooleanField, Case, Model, Q, QuerySet, Subquery, Value, When
 from django.db.models.expressions import RawSQL
 from django.db.models.lookups import IsNull
 
+from core import sql
 from core import sql
 from core.functions import PortableFunc
 from jobs.models import Run, Status
@@ -25,10 +26,15 @@ def seldom(condition: Q) -> Q:
     return Q(_Hinted(condition, hint="likelihood(%(expressions)s, 0.0000001)"))
 
 
+def mostly(condition: Q) -> Q:
+    """Nearly all rows meet it, so its index is used only where that gives the order too."""
+    return Q(_Hinted(condition, hint="likelihood(%(expressions)s, 0.9)"))
+
+
 def in_statuses(statuses: Collection[str]) -> Q:
     """Most runs are Completed, and then the index on status is the last to use."""
     condition = Q(status__in=statuses)
-    return Q(_Hinted(condition, hint="likelihood(%(expressions)s, 0.9)")) if Status.COMPLETED in statuses else condition
+    return mostly(condition) if Status.COMPLETED in statuses else condition
 
 
 def often(condition: Q) -> Q:
@@ -44,6 +50,18 @@ def row_by_row(condition: Q) -> Q:
 def looked_up(rows: QuerySet[Model]) -> Q:
     """As `Exists`, but always asked for each outer row. PostgreSQL might instead read all there are into a hash."""
     return Q(IsNull(Subquery(rows.values(found=Value(1))[:1]), False))
+
+
+class Among(PortableFunc):
+    """As `sql.among`, for tens of thousands of ids. PostgreSQL reads an array several times faster than a list."""
+
+    output_field = BooleanField()
+
+    def __init__(self, field: str, ids: Iterable[int]) -> None:
+        super().__init__(field)
+        listed = sql.ids(ids)
+        self.template = f"%(expressions)s = ANY('{{{listed}}}'::bigint[])"
+        self.sqlite_template = f"%(expressions)s IN ({listed})"
 
 
 class Unindexed(PortableFunc):

@@ -6,6 +6,7 @@ from typing import Any
 from django.db import connection
 
 from core import sql
+from jobs.models import UNFINISHED, Status
 
 # Both walk the index `run_job` backwards. Given plain equality, PostgreSQL may walk all runs by id instead.
 _NEWEST = {
@@ -28,3 +29,12 @@ def newest(
     tables = f"jobs_job j CROSS JOIN (VALUES {', '.join(['(%s)'] * len(wanted))}) s {join}"
     for chunk in sql.chunked(set(job_ids)):
         yield from sql.rows(f"SELECT j.id, {selected} FROM {tables} WHERE j.id IN ({sql.ids(chunk)})", wanted)
+
+
+def newest_finished_id() -> int:
+    """0 if there is none. A query that goes back from here does not have to step over the backlog first."""
+    final = [status for status in Status.values if status not in UNFINISHED]
+    # A range, since for plain equality PostgreSQL may walk all runs by id.
+    last = "SELECT id FROM jobs_run WHERE status BETWEEN s.column1 AND s.column1 ORDER BY status DESC, id DESC LIMIT 1"
+    [(pk,)] = sql.rows(f"SELECT MAX(({last})) FROM (VALUES {', '.join(['(%s)'] * len(final))}) s", final)
+    return pk or 0

@@ -65,7 +65,8 @@ def matching_runs(names: Names, filters: dict[str, Any]) -> QuerySet[Run]:
         runs = runs.filter(in_statuses(statuses))
     if resource := names.resolve({"resource": filters.get("resource")})["resource"]:
         runs = runs.filter(lane__in=lanes_needing(resource))
-    return search_runs(names.actor, runs, filters.get("search") or "", UTC)
+    # Rights come last, since they are the slowest to test and SQLite tests in this order.
+    return search_runs(names.actor, Run.objects.all(), filters.get("search") or "", UTC) & runs
 
 
 def _named(names: Names, visible: QuerySet[Run], key: str, name: Name) -> Q:

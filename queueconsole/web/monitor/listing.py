@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from django.db.models import F
+from django.db.models import F, Q
 from django.urls import reverse
 
 from agents.contact import in_contact
@@ -22,7 +22,8 @@ from jobs.monitoring.sorting import FirstRuns
 from jobs.monitoring.waiting import explain
 from jobs.output import chunks
 from jobs.queries.durations import usual_seconds
-from jobs.queries.hints import Unindexed
+from jobs.queries.hints import Unindexed, mostly
+from jobs.queries.newest import newest_finished_id
 from jobs.runs.access import actionable_runs
 from queueconsole.web.date_use import runs_need_dates
 from queueconsole.web.frame.lists import PAGE_SIZE, Action, Column, Table
@@ -130,6 +131,8 @@ class Part:
         narrow = scope.request.GET.get("business_date") or (monitor and scope.text)
         key = Unindexed("pk") if narrow else F("pk")
         newest = runs.order_by("-finished_at" if monitor and statuses[0] in FINAL else key.desc())
+        if not (narrow or monitor) and set(statuses) <= set(FINAL):
+            newest = newest.filter(mostly(Q(pk__lte=newest_finished_id())))
         # An index alone counts the unfinished runs, unless each must be tested.
         plain = monitor and statuses[0] not in FINAL and not scope.matching.query.where
         most = wanted + (MAX_PLAINLY_COUNTED if plain else MAX_COUNTED)
