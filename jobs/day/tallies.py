@@ -18,7 +18,7 @@ from jobs.day.plan import Catalog, Planned, Times
 from jobs.deadlines.messages import local_time
 from jobs.models import Batch, DateSource, Detachment, Run, Schedule, Skip, Status, Step, StepState
 from jobs.models.runs import FAILURES
-from jobs.queries.hints import in_stored_order
+from jobs.queries.hints import in_stored_order, row_by_row
 
 K = TypeVar("K")
 
@@ -119,6 +119,8 @@ class Tallies:
         steps = Step.objects.filter(batch__in=batches, state__in=_OF_STEP, open_runs=0).order_by()
         has_run = Exists(Run.objects.filter(batch=OuterRef("batch"), job=OuterRef("job"), replaced=False))
         steps = steps.exclude(Q(state=StepState.STOPPED) & has_run)  # its run counts for it
+        if self.only is not None:
+            steps = steps.filter(row_by_row(Q(job__in=sql.among(self.only))))
         groups = steps.values_list("job", "state", "batch__date_source").annotate(
             Count("pk"), Max("batch"), Max("note")
         )

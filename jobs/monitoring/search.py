@@ -20,9 +20,9 @@ from jobs.models import JOB_TYPES, UNFINISHED, Detachment, Job, Run, Status
 from jobs.models.runs import ENDED, LONG_REASON, SHORT_REASON
 from jobs.monitoring.search_causes import waiting_because
 from jobs.monitoring.search_dates import dates_like
-from jobs.monitoring.search_matches import Match, among_finished, any_of, ids_or_test
+from jobs.monitoring.search_matches import Match, among_finished, any_of, ids_if_few, ids_or_test
 from jobs.monitoring.search_times import durations_like, times_like
-from jobs.queries.hints import often
+from jobs.queries.hints import often, row_by_row
 from queues.models import Queue
 
 MAX_LISTED = 500  # more matching objects than this are passed as a subquery
@@ -58,16 +58,20 @@ def search_runs(
         *(ids_or_test(dated, Run.objects.all()) for dated in dates_like(text, Run)),
         *durations_like(text, now, since),
         *_reasons(typed.strip(), since),
-        *([] if finished else waiting_because(viewer, text)),
+        *([] if finished else map(ids_if_few, waiting_because(viewer, text))),
     ]
     return runs.filter(condition) if (condition := any_of(matches)) else runs.none()
 
 
-def _names(text: str) -> Iterator[Q]:
+def _names(text: str) -> Iterator[Match]:
     for field, model in (("job", Job), ("queue", Queue), ("user", User), ("agent", Agent)):
         matching = model._default_manager.filter(key__contains=text).values_list("pk", flat=True)
-        if ids := list(matching[: MAX_LISTED + 1]):
-            yield Q(**{f"{field}__in": ids}) if len(ids) <= MAX_LISTED else often(Q(**{f"{field}__in": matching}))
+        ids = list(matching[: MAX_LISTED + 1])
+        if len(ids) > MAX_LISTED:
+            yield row_by_row(Q(**{f"{field}__in": matching}))
+        elif ids:
+            named = Q(**{f"{field}__in": ids})
+            yield named if model is Agent else ids_if_few(named)  # no index has all of an agent's runs
     for field, column, names in _of_deleted_objects():
         if kept := [name for name in names if text in fold(name)]:
             yield Q(**{field: None, f"{column}__in": kept})
@@ -105,8 +109,7 @@ def _words(text: str) -> Iterator[Q]:
 def _reasons(text: str, since: datetime | None) -> Iterator[Match]:
     """Why a run failed or was ended. Whoever may see the run is shown that."""
     mentions = often(Q(status__in=WITH_REASON)) & contains("reason", text)
-    for indexed in [Q()] if since else [SHORT_REASON, LONG_REASON]:
-        yield among_finished(mentions, indexed, since)
+    return among_finished(mentions, [SHORT_REASON, LONG_REASON], since)
 
 
 def _numbers(text: str) -> Iterator[Match]:
@@ -117,10 +120,10 @@ def _numbers(text: str) -> Iterator[Match]:
         yield with_priority(priorities)
     if engine := re.fullmatch(f"(?:(.*) )?#([0-9]{{0,{MAX_ENGINE_DIGITS}}})", text):
         agents = Agent.objects.filter(key__endswith=engine[1] or "").values_list("pk", flat=True)
-        on_agents = Q(agent__in=sql.among(agents))
-        for engines in _beginning_with(engine[2]):
-            yield among_finished(on_agents & engines & ENDED, ENDED)
-            yield ids_or_test(on_agents & engines, Run.objects.filter(status=Status.PROCESSING))
+        if ranges := _beginning_with(engine[2]):
+            on_engine = Q(agent__in=sql.among(agents)) & row_by_row(Q(*ranges, _connector=Q.OR))
+            yield from among_finished(on_engine & ENDED, ranges)
+            yield ids_or_test(on_engine, Run.objects.filter(status=Status.PROCESSING))
 
 
 def _beginning_with(digits: str) -> list[Q]:

@@ -13,7 +13,7 @@ from jobs.models import Batch, BatchStatus, Job, Run, Status, Step
 from jobs.monitoring.batch_summaries import HOLDING_UP
 from jobs.monitoring.search_causes import waiting_because
 from jobs.monitoring.search_dates import dates_like
-from jobs.queries.hints import looked_up, row_by_row
+from jobs.queries.hints import Among, looked_up, row_by_row
 from jobs.runs.access import visible_runs
 from jobs.runs.batch_access import of_jobs_reached
 
@@ -42,14 +42,16 @@ def _jobs(viewer: Actor, batches: QuerySet[Batch], text: str, typed: str) -> Ite
         yield Q(contains("job_path", typed), job=None)
     if not (ids := list(Job.objects.filter(key__contains=text).values_list("pk", flat=True))):
         return
-    named = row_by_row(Q(job__in=sql.among(ids)))
-    yield named if Job.held_on_all(viewer, None) else named & row_by_row(Q(job__in=Job.ids_held(viewer, None)))
-    # Steps seen through their job, and those seen through a run, are asked apart: SQLite's parser limits nesting.
-    reached = of_jobs_reached(viewer)
-    holds_up = looked_up(Step.objects.filter(HOLDING_UP, named, reached or Q(), batch=OuterRef("pk")))
-    if reached is not None:
+    seen = Job.objects.restrict(viewer).filter(key__contains=text)
+    yield Q(job__in=sql.among(seen.values_list("pk", flat=True)))
+    named = row_by_row(Q(Among("job", ids)))
+    steps = Step.objects.filter(HOLDING_UP, named, batch=OuterRef("pk"))
+    holds_up = looked_up(steps)
+    if (reached := of_jobs_reached(viewer)) is not None:
         runs = Run.objects.filter(named, ~Q(status=Status.COMPLETED), replaced=False, treated_at=None)
-        holds_up |= looked_up((runs & visible_runs(viewer)).filter(batch=OuterRef("pk")))
+        with_run = looked_up((runs & visible_runs(viewer)).filter(batch=OuterRef("pk")))
+        # Steps seen through their job, and those seen through a run, are asked apart: SQLite's parser limits nesting.
+        holds_up &= looked_up(steps.filter(reached)) | with_run
     # Read apart, or PostgreSQL would put this search after the test of rights, and so make that test of every batch.
     held_up = batches.filter(Q(status__in=[BatchStatus.RUNNING, BatchStatus.FAILED], stopped_by="") & holds_up)
     yield Q(pk__in=sql.among(held_up.values_list("pk", flat=True)))
@@ -61,4 +63,7 @@ def _words(text: str, typed: str) -> Iterator[Q]:
     if text in STOPPED_BY:
         yield ~Q(stopped_by="")
     else:
-        yield contains("stopped_by", typed[len(STOPPED_BY) :] if text.startswith(STOPPED_BY) else typed)
+        # Read apart, since one condition without an index would have every batch tested for all of them.
+        name = typed[len(STOPPED_BY) :] if text.startswith(STOPPED_BY) else typed
+        stopped = Batch.objects.exclude(stopped_by="").filter(contains("stopped_by", name))
+        yield Q(pk__in=sql.among(stopped.values_list("pk", flat=True)))

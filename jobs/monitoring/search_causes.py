@@ -66,8 +66,8 @@ def _lanes_in_use(among: Q | None) -> list[int]:
     """At least those of the waiting runs. No index has a run's lane, so a long backlog is asked by queue."""
     if among:
         return list(Run.objects.filter(among, often(ADDED)).values_list("lane", flat=True).distinct())
-    waiting = Run.objects.filter(ADDED, queue=OuterRef("queue_id"))
-    return list(StoredLane.objects.filter(looked_up(waiting.order_by("queue", "status", "pk"))).values_list("pk", flat=True))
+    waiting = Run.objects.filter(ADDED, queue=OuterRef("queue_id")).order_by("queue", "status", "pk")
+    return list(StoredLane.objects.filter(looked_up(waiting)).values_list("pk", flat=True))
 
 
 def _awaiting(actor: Actor, text: str, now: datetime) -> list[int]:
@@ -114,12 +114,16 @@ def _in_lanes(wording: Wording, lanes: Iterable[Lane], text: str) -> Q:
         last_ranks = [*reserved, _LAST_RANK]
         matches = [_mentions(wording.lane_reasons(lane, rank), text) for rank in last_ranks]
         if all(matches):
-            whole_lanes.append(lane.id)
+            whole_lanes.append(lane)
         elif any(matches):
             for before, last in compress(pairwise([None, *last_ranks]), matches):
                 parts.append(Q(lane=lane.id) & (_ranks_below(before) if before else Q()) & ~_ranks_below(last))
     # Whole lanes are one condition, since SQLite takes only so many that are joined by OR.
-    return Q(*parts, *([Q(lane__in=sql.among(whole_lanes))] if whole_lanes else []), _connector=Q.OR)
+    # Their queues add nothing, but have an index.
+    if whole_lanes:
+        queue_ids = {lane.queue.id for lane in whole_lanes}
+        parts.append(Q(lane__in=sql.among(lane.id for lane in whole_lanes), queue__in=sql.among(queue_ids)))
+    return Q(*parts, _connector=Q.OR)
 
 
 def _ranks_below(rank: Rank) -> Q:

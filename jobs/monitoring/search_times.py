@@ -42,7 +42,7 @@ def durations_like(text: str, now: datetime, since: datetime | None) -> Iterator
         least = sum(int(part[:-1]) * UNITS[part[-1]] for part in text.split())
         most = least + UNITS[text[-1]]
         took = Q(GreaterThanOrEqual(TOOK, least), LessThan(TOOK, most))
-        yield among_finished(took, ENDED, since)
+        yield from among_finished(took, [ENDED], since)
         earliest, latest = now - timedelta(seconds=most), now - timedelta(seconds=least)
         yield ids_or_test(PROCESSING & Q(started_at__gt=earliest, started_at__lte=latest), Run.objects.all())
 

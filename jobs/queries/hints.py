@@ -1,13 +1,12 @@
 """Hints for SQLite's planner, which has no statistics. They change no result. Those for PostgreSQL say so."""
 
-from collections.abc import Collection, Iterable, Iterable
+from collections.abc import Collection, Iterable
 
 from django.db import connection
 from django.db.models import BooleanField, Case, Model, Q, QuerySet, Subquery, Value, When
 from django.db.models.expressions import RawSQL
 from django.db.models.lookups import IsNull
 
-from core import sql
 from core import sql
 from core.functions import PortableFunc
 from jobs.models import Run, Status

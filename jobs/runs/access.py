@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from django.db.models import Max, Min, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.db.models.expressions import RawSQL
 
+from core import sql
 from core.actor import Actor
 from core.errors import Forbidden, NotFound
 from core.models import Right, Secured
@@ -14,10 +15,11 @@ from core.rights import holds
 from jobs.effective.frozen import Frozen, thaw
 from jobs.models import Job, Run, Share
 from jobs.queries.hints import often
+from jobs.queries.sample import sample_ids
 from queues.models import Queue
 
 MAX_ID = 2**63 - 1
-SAMPLE, FEW = 300, 6
+FEW = 6  # of the sample
 _NONE = Q(pk__in=[])
 
 
@@ -83,10 +85,8 @@ def listed_runs(actor: Actor) -> QuerySet[Run]:
     runs = visible_runs(actor)
     if not runs.query.where:
         return runs
-    newest = Run.objects.aggregate(id=Max("pk"))["id"] or 0
-    oldest = Run.objects.aggregate(id=Min("pk"))["id"] or 0
-    sample = range(oldest, newest + 1, (newest - oldest) // SAMPLE + 1)
-    return runs if runs.filter(pk__in=sample).count() > FEW else _any_of(*_reached(actor, SEEING), indexed=True)
+    seen = runs.filter(pk__in=sql.among(sample_ids())).count()
+    return runs if seen > FEW else _any_of(*_reached(actor, SEEING), indexed=True)
 
 
 def actionable_runs(actor: Actor) -> QuerySet[Run]:

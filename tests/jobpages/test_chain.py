@@ -1,5 +1,6 @@
 from itertools import combinations
 
+from jobs.effective.graph import JobGraph
 from queueconsole.web.jobs.chain import MAX_JOBS, draw_chain
 
 
@@ -11,7 +12,7 @@ def test_the_chain_runs_from_left_to_right_and_nothing_overlaps(world):
     load, alarm = world.job("/Load"), world.job("/Alarm")
     extract = world.job("/Extract", triggers=on("success", load) + on("failure", alarm, load))
     report = world.job("/Report", after=[load, extract])
-    chain = draw_chain(world.admin, report)
+    chain = draw_chain(world.admin, report, JobGraph.read())
     assert {box.job.name: box.column for box in chain.boxes} == {"Extract": 0, "Load": 1, "Alarm": 1, "Report": 2}
     assert "/Extract leads to /Load: success, failure" in map(str, chain.arrows)
     for one, other in combinations({node for arrow in chain.arrows for node in arrow.nodes}, 2):
@@ -24,7 +25,7 @@ def test_the_chain_ends_at_a_hidden_job_and_at_links_that_the_viewer_may_not_rea
     first = world.job("/First", triggers=on("success", hidden, named))
     for job, right in ((first, "inquire"), (beyond, "inquire"), (named, "submit")):
         world.grant(olga, job, right)
-    assert list(map(str, draw_chain(olga, first).arrows)) == ["/First leads to /Named: success"]
+    assert list(map(str, draw_chain(olga, first, JobGraph.read()).arrows)) == ["/First leads to /Named: success"]
 
 
 def test_a_huge_chain_is_cut_and_says_so(world, admin):

@@ -23,6 +23,7 @@ from core.models.secured import secured_kinds
 from core.names import fold
 from core.queries import contains
 from jobs.models import Destination
+from jobs.queries.hints import often
 from jobs.reports.selection import reportable_folders
 from queueconsole.web.frame.lists import search_text
 
@@ -141,7 +142,9 @@ class Picker(forms.Field):
             if not (ids := [int(text.removeprefix(prefix)) for text in tokens if valid.fullmatch(text)]):
                 continue
             rows = _matching(self.actor, model, REPORTABLE if self.right == REPORTABLE else None, "")
-            rows = rows.filter(pk__in=sql.among(ids))
+            chosen = Q(pk__in=sql.among(ids))
+            # SQLite would look up each of many ids again for each folder that gives a right.
+            rows = rows.filter(often(chosen) if len(ids) > PAGE else chosen)
             found += rows.defer(None) if whole else rows
         return found
 

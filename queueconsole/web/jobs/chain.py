@@ -83,7 +83,7 @@ class Drawing:
     box_width: int = WIDTH
 
 
-def _visible_graph(actor: Actor) -> JobGraph:
+def _visible_graph(actor: Actor, whole: JobGraph) -> JobGraph:
     """An edge is a property of the job that defines it, and names the job at its other end."""
     readable = set(Job.objects.restrict(actor, Right.INQUIRE).values_list("pk", flat=True))
     named = set(Job.objects.restrict(actor).values_list("pk", flat=True))
@@ -92,7 +92,7 @@ def _visible_graph(actor: Actor) -> JobGraph:
         defined_by = edge.downstream if edge.kind in (LINK, CONDITION) else edge.upstream
         return edge.day != After.Day.PREVIOUS and defined_by in readable and {edge.upstream, edge.downstream} <= named
 
-    return JobGraph(filter(visible, JobGraph.read().edges))
+    return JobGraph(filter(visible, whole.edges))
 
 
 def _nearest(graph: JobGraph, start: int) -> tuple[list[Edge], bool]:
@@ -122,8 +122,8 @@ def _stack(nodes: list[Node]) -> int:
     return max(node.y + node.height for node in nodes) + MARGIN
 
 
-def draw_chain(actor: Actor, job: Job) -> Drawing | None:
-    edges, cut = _nearest(_visible_graph(actor), job.pk)
+def draw_chain(actor: Actor, job: Job, whole: JobGraph) -> Drawing | None:
+    edges, cut = _nearest(_visible_graph(actor, whole), job.pk)
     if not edges:
         return None
     graph, kinds = JobGraph(edges), defaultdict(list)

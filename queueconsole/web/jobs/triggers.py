@@ -1,6 +1,7 @@
 """The Triggers tab: what a job starts, and what it waits for."""
 
 from jobs.catalog.chains import TRIGGERS, AfterEntry
+from jobs.dates.timetables import Timetables
 from jobs.models import After, Job, Trigger
 from queueconsole.web.frame.fields import DurationField
 from queueconsole.web.frame.pickers import ManyPicker
@@ -73,8 +74,9 @@ class TriggersForm(FilesForm):
 
 
 def chain_context(detail: Detail[Job]) -> dict[str, object]:
+    timetables = Timetables()
     return {
-        "chain": draw_chain(detail.actor, detail.obj),
-        **upcoming_context(detail.actor, detail.obj),
+        "chain": draw_chain(detail.actor, detail.obj, timetables.graph),
+        **upcoming_context(detail.actor, detail.obj, timetables),
         **files_context(detail.actor, detail.obj),
     }

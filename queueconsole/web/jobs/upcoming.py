@@ -23,8 +23,8 @@ FIRST_JOBS_NAMED = 3
 WAITING_SHOWN = 3
 
 
-def upcoming_context(actor: Actor, job: Job) -> dict[str, object]:
-    timetables, now = Timetables(), timezone.now()
+def upcoming_context(actor: Actor, job: Job, timetables: Timetables) -> dict[str, object]:
+    now = timezone.now()
     graph, reader = timetables.graph, EntryReader(actor, job, timetables, now)
     coming, firsts, batches = upcoming(job.pk, timetables, now), first_jobs(graph, job.pk), _newest_batches(actor, job)
     context: dict[str, object] = {
