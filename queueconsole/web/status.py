@@ -3,13 +3,11 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path
-from django.views.decorators.http import require_safe
 
 from core.actor import Actor
 from queueconsole.operations import status
 
 
-@require_safe
 def status_page(request: HttpRequest) -> HttpResponse:
     parts = status.parts(Actor.for_request(request))
     context = {"title": "Status", "parts": parts, "state": status.worst(parts)}
