@@ -43,7 +43,7 @@ from jobs.runs.tokens import token_for
 from queues.models import Queue
 
 MAX_NOTE = 500
-ENDING_IN_BATCH = 10  # how many times as long it takes to end a run that is in a batch
+ENDING_IN_BATCH = 25  # how many times as long it takes to end a run that is in a batch
 
 
 class _Chosen(NamedTuple):

@@ -34,7 +34,7 @@ from jobs.runs.submitting import check_submissions, submit
 from jobs.submission import Submission
 
 CALLED_OFF = (Status.CANCELLED, Status.DELETED)
-BATCHES_AT_ONCE = 25
+BATCHES_AT_ONCE = 15
 
 MAX_RERUNS = 1000
 

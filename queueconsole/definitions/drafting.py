@@ -4,10 +4,11 @@ The use cases run on a draft, with all their checks. The lock is taken only to s
 definitions since they were copied, and to store the rows that differ.
 """
 
+import gc
 import logging
 import threading
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from typing import TypeVar
 
 from django.apps import apps
@@ -74,7 +75,7 @@ def change_through_draft(work: Callable[[], T], dry_run: bool) -> T:
     """`work` may be called again, so it must begin afresh each time."""
     if holds_lock():  # as at the first start, which loads the examples
         return change_under_lock(work, dry_run)
-    with _one_draft:
+    with _one_draft, _collecting_seldom():
         for _ in range(ATTEMPTS):
             try:
                 return _attempt(work, dry_run)
@@ -84,6 +85,17 @@ def change_through_draft(work: Callable[[], T], dry_run: bool) -> T:
                 log.info("Dispatch waits for this apply, which a draft cannot do: %s", error.__cause__)
                 break
     return change_under_lock(work, dry_run)
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """A full collection would walk all that the work has built, again and again, and stop every thread meanwhile."""
+    usual = gc.get_threshold()
+    gc.set_threshold(10_000, 10, 1000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _attempt(work: Callable[[], T], dry_run: bool) -> T:
