@@ -19,6 +19,7 @@ from jobs.batches.history import (
     dates_from,
     newest_of,
 )
+from jobs.batches.joins import Join
 from jobs.dates.business_day import DAY
 from jobs.dates.timetables import Timetables
 from jobs.models import UNFINISHED, After, Condition, DateSource, Run, Status
@@ -169,7 +170,7 @@ def meet_with(runs: Iterable[Run]) -> set[int]:
 
 def choose_again(job_ids: Collection[int], timetables: Timetables, now: datetime) -> set[int]:
     """For conditions that waited for a step of these jobs, if it brought no new run. Returns the waiting runs."""
-    by_date = open_conditions().filter(since=None, occurrence=None, joined=False).select_related("run")
+    by_date = open_conditions().filter(since=None, occurrence=None).select_related("run")
     if not (waiting := [condition for chunk in sql.chunked(job_ids) for condition in by_date.filter(job__in=chunk)]):
         return set()
     for condition in judge_again(waiting, timetables, now):
@@ -185,12 +186,20 @@ def judge_again(
     unfitted = [
         condition
         for condition in waiting
-        if not (condition.since or condition.occurrence or condition.joined)
+        if not (condition.since or condition.occurrence)
         and not any(fits(condition, run) for run in history.runs(condition.job_id, dates_of(condition, now)))
+        and (not condition.joined or _has_unused_run(condition, history, timetables))
     ]
     for condition in unfitted:
         _judge(condition, history, timetables, now)
     return unfitted
+
+
+def _has_unused_run(condition: Condition, history: History, timetables: Timetables) -> bool:
+    """A join uses each run once, also in place of one that was withdrawn."""
+    newest = history.newest(condition.job_id, condition.date)
+    assert condition.run.job_id
+    return isinstance(newest, Result) and not Join(condition.run.job_id, timetables, history.store).used([newest])
 
 
 def follow_edit(job_id: int, now: datetime) -> set[int]:

@@ -33,7 +33,7 @@ from jobs.effective.timeouts import job_timeout_in, wait_timeout_in
 from jobs.files import waits
 from jobs.models import JOB_TYPES, Job, Lane, Run, Share, Status
 from jobs.models.runs import FAILURES
-from jobs.runs import approval_requests, overlap, priorities, transitions
+from jobs.runs import approval_requests, called_off, overlap, priorities, transitions
 from jobs.runs.access import actionable_runs, find_actionable, find_run
 from jobs.runs.follow_ups import end_waiting, follow_up
 from jobs.runs.large_actions import Which as Which
@@ -108,6 +108,8 @@ def delete_runs(actor: Actor, which: Which) -> int:
         count = 0
         for chunk in _audited(actor, "delete", runs, {"status": Status.DELETED.value}):
             end_waiting([run.pk for run in chunk], Status.DELETED, f"Deleted by {actor.name}.", timezone.now())
+            steps = _rows(chunk).exclude(batch=None).values_list("job", "business_date")
+            called_off.submit_joins(steps, timezone.now())
             count += len(chunk)
         return count
 

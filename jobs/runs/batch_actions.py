@@ -16,7 +16,7 @@ from jobs.batches import conditions, mending
 from jobs.batches.plans import read_plan
 from jobs.batches.triggers import targets_of
 from jobs.models import STEP_TO_COME, Batch, BatchStatus, Condition, Instruction, Job, Run, Status, Step, StepState
-from jobs.runs import approval_requests, approvals, replacing
+from jobs.runs import approval_requests, approvals, called_off, replacing
 from jobs.runs.access import find_actionable
 from jobs.runs.actions import clean_note, delete_runs, stop_runs
 from jobs.runs.batch_access import find_batch, steps_actionable, steps_seen
@@ -90,6 +90,7 @@ def _stop(actor: Actor, batch: Batch) -> bool:
         Batch.objects.filter(pk=batch.pk).update(stopped_by=actor.name)
     if batch.status == BatchStatus.WAITING:
         Batch.objects.filter(pk=batch.pk).update(status=BatchStatus.FAILED, finished_at=now)
+        called_off.submit_joins(((pk, batch.business_date) for pk in read_plan(batch.plan_id).steps), now)
         return True
     for chunk in sql.chunked(reach.steps):
         steps = batch.steps.filter(job__in=chunk)
@@ -100,6 +101,7 @@ def _stop(actor: Actor, batch: Batch) -> bool:
     follow_ups = FollowUps(now)
     follow_ups.progress(batch.pk)
     follow_ups.make_runs()
+    called_off.submit_joins(((pk, batch.business_date) for pk in reach.steps), now)
     return True
 
 

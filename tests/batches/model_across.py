@@ -17,6 +17,7 @@ class Model:
         self.batches, self.backfills = [], []
         self.runs = {}  # by id, as last seen
         self.work_of = {}  # by the id of any of its runs
+        self.deleted_meanwhile = {}  # by (waiting work, job, date): the run that was deleted while it waited
         self.due = set()  # (job, date) of the scheduled times that have yet to make their run
         self.lifted = set()  # the work that goes on without its conditions
         self.joins = set()  # the first work of the batches that joins began
@@ -33,6 +34,12 @@ class Model:
             batch.advance()
         return batch
 
+    def delete(self, deleted):
+        deleted.state = "deleted"
+        for work in self.work:
+            if work.state == "waiting":
+                self.deleted_meanwhile[work, deleted.job, deleted.batch.day] = deleted.run
+
     def advance(self):
         for batch in self.batches:
             if batch.begun:
@@ -41,7 +48,10 @@ class Model:
             backfill.advance()
 
     def follow(self, runs):
-        """`runs` are all that the console has, oldest first. `joined` has the ids of the runs that a join took."""
+        """`runs` are all that the console has, oldest first.
+
+        `met_by` has the ids of the runs that met its conditions, and `joined` those of them that a join took.
+        """
         newest_before = {key: self.newest(*key) for key in {(work.job, work.batch.day) for work in self.work}}
         self.advance()
         new, self.runs = [run for run in runs if run.pk not in self.runs], {run.pk: run for run in runs}
@@ -102,7 +112,7 @@ class Model:
             self.lifted.discard(work)
         assert work.state == ("succeeded" if run.treated_at else STATES.get(run.status, "deleted")), (work, run.status)
         if work.state == "waiting" and run.awaiting:
-            assert not all(self.is_done(*key) for key in self._needs(work)), f"{work} waits for nothing"
+            assert not all(self._is_ready(work, run, *key) for key in self._needs(work)), f"{work} waits for nothing"
 
     def _needs(self, work):
         """The jobs and dates that it may wait for. Once it has started, it waits only for reruns of what it took."""
@@ -110,6 +120,16 @@ class Model:
             return [(self.work_of[pk].job, self.work_of[pk].batch.day) for pk in work.needs_again]
         links = self.graph.links_of(work.job) if work in self.joins else ()
         return [*self.conditions_of(work), *((link, work.batch.day) for link in links)]
+
+    def _is_ready(self, work, run, job, day):
+        """No earlier run does in place of one that was deleted, and a join takes none that it has used before."""
+        if not self.is_done(job, day):
+            return False
+        newest = self.newest(job, day)
+        if newest.run in run.met_by:
+            return True
+        is_used = job in self.graph.links_of(work.job) and self._is_used(newest, work.job)
+        return not is_used and newest.run > self.deleted_meanwhile.get((work, job, day), 0)
 
     def _is_being_rerun(self, pk):
         old = self.work_of[pk]

@@ -46,6 +46,20 @@ def random_graph(rng, *, with_diamond):
     return graph
 
 
+def tangled_graph(rng):
+    """Few jobs, which mostly wait for other batches."""
+    graph = Graph(4, triggers={(0, rng.choice(["success", "failure", "any"]), 1)})
+    if rng.random() < 0.5:
+        graph.links |= {(1, 3), (2, 3)}
+    else:
+        graph.conditions.add((1, "same", 3))
+        graph.links |= {(2, 3)} if rng.random() < 0.5 else set()
+    if rng.random() < 0.5:
+        graph.conditions.add((rng.randint(0, 1), "same", 2))
+    graph.retrying = {job for job in range(graph.size) if rng.random() < 0.3}
+    return graph
+
+
 def define(shop, graph, job_limit):
     queue, jobs = shop.world.queue("Batches", job_limit=job_limit), []
     for job in range(graph.size):
@@ -86,9 +100,10 @@ class Operator:
     def look(self):
         """Let a moment pass, and show the model what the console has done."""
         self.shop.clock.tick(f"{self.world.now + ACTION_TAKES:%F %T}")
-        runs, joined = list(Run.objects.order_by("pk")), list(Condition.objects.filter(joined=True, met=True))
+        runs, met = list(Run.objects.order_by("pk")), list(Condition.objects.filter(met=True))
         for run in runs:
-            run.joined = {condition.met_by_id for condition in joined if condition.run_id == run.pk}
+            run.met_by = {condition.met_by_id for condition in met if condition.run_id == run.pk}
+            run.joined = {condition.met_by_id for condition in met if condition.run_id == run.pk and condition.joined}
         self.model.follow(runs)
 
     def _some(self, *states, most=1):
@@ -180,7 +195,7 @@ class Operator:
         for work in self._some("waiting"):
             print("delete", work.run)
             delete_runs(self.admin, Run.objects.filter(pk=work.run))
-            work.state = "deleted"
+            self.model.delete(work)
 
     def backfill(self):
         (job, last), parallel = self._job_and_day(), self.rng.randint(1, 2)
@@ -223,3 +238,20 @@ class Operator:
         else:
             return bool(waiting)
         return True
+
+
+class RerunningOperator(Operator):
+    """Keeps to one date, and often reruns what has succeeded, so that runs lose their inputs."""
+
+    def act(self):
+        if self.rng.random() < 0.25:
+            self.rerun(self._some("succeeded", "failed", "deleted", most=2))
+        elif self.rng.random() < 0.2:
+            self.submit()
+        elif self.rng.random() < 0.08:
+            self.delete()
+        else:
+            super().act()
+
+    def _job_and_day(self):
+        return self.rng.randrange(self.graph.size), december(20)

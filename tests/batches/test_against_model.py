@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from jobs.models import Batch, Step
-from tests.batches.random_operator import Operator, random_graph
+from tests.batches.random_operator import Operator, RerunningOperator, random_graph, tangled_graph
 
 SEEDS = int(os.environ.get("BATCH_SEEDS", "12"))
 ACTIONS = 45
@@ -35,7 +35,10 @@ def assert_steps_agree(model):
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_the_console_runs_what_the_model_does_and_every_batch_can_be_mended(shop, seed):
     rng = random.Random(seed)
-    operator = Operator(shop, rng, random_graph(rng, with_diamond=seed % 2 == 1))
+    if seed % 3 == 0:
+        operator = RerunningOperator(shop, rng, tangled_graph(rng))
+    else:
+        operator = Operator(shop, rng, random_graph(rng, with_diamond=seed % 2 == 1))
     for _ in range(ACTIONS):
         operator.act()
         operator.look()
