@@ -81,7 +81,7 @@ def _why_none(run: Run) -> str:
         return "Its files are listed when it has ended."
     days = ConsoleSettings.load().output_days
     if run.finished_at < timezone.now() - timedelta(days=days):
-        return f"Files are removed with the output, after {days:,} days."
+        return f"Files are removed with the output, after {days:,} {'day' if days == 1 else 'days'}."
     return "No files were kept: the job did not start, or its agent did not see it to its end."
 
 
