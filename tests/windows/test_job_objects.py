@@ -27,7 +27,7 @@ def tagged(tag):
 def begin_with_orphan(console, then="time.sleep(600)", **fields):
     tag = uuid.uuid4().hex
     key = console.begin(ORPHAN + then, type="python", env={"TAG": tag}, **fields)
-    wait_for(lambda: b"ready" in console.output[key] and tagged(tag))
+    wait_for(lambda: b"ready\r\n" in console.output[key] and tagged(tag))
     return key, tag
 
 
