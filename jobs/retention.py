@@ -44,6 +44,7 @@ from runner.protocol import MAX_CHUNK
 log = logging.getLogger(__name__)
 
 ROWS_AT_ONCE = 500
+JOBS_AT_ONCE = 10  # each may have a thousand versions
 BYTES_AT_ONCE = 4 * 1024 * 1024
 FOUND_AT_ONCE = 50_000
 ALERTS_KEPT = timedelta(days=30)
@@ -90,13 +91,18 @@ def _follow_clock(now: datetime) -> datetime:
 
 
 def _prune_deleted_jobs(before: datetime) -> None:
-    """A job goes together with its versions, or it could be brought back with none."""
-    for job_id in list(DeletedJob.objects.filter(deleted_at__lt=before).values_list("pk", flat=True)):
-        with chore_step():
-            if DeletedJob.objects.filter(pk=job_id, deleted_at__lt=before).delete()[0]:
-                JobVersion.objects.filter(job_id=job_id).delete()
+    """A job goes together with its versions, or it could be brought back with none.
+
+    Drafts copy these rows, so this counts as a change of the definitions.
+    """
+    old = DeletedJob.objects.filter(deleted_at__lt=before)
+    for ids in sql.chunked(list(old.values_list("pk", flat=True)), JOBS_AT_ONCE):
+        with chore_step(), writing():
+            still_old = list(old.filter(pk__in=ids).values_list("pk", flat=True))
+            DeletedJob.objects.filter(pk__in=still_old).only("pk").delete()
+            JobVersion.objects.filter(job_id__in=still_old).delete()
     if (unused := DeletedFolder.objects.filter(descent=None)).exists():
-        with chore_step():
+        with chore_step(), writing():
             unused.only("pk").delete()
 
 

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from jobs.models import Claim
+from jobs.queries.dispatch import claims
 
 
 class ClaimedRuns:
@@ -15,7 +16,7 @@ class ClaimedRuns:
 
     def at(self, now: datetime) -> frozenset[int]:
         if self._any_stored:
-            stored = list(Claim.objects.values_list("pk", "size", "renewed_at"))
+            stored = claims()
             sizes = {pk: size for pk, size, renewed_at in stored if abs(now - renewed_at) < Claim.LAPSES_AFTER}
             if sizes != self._sizes:
                 lists = Claim.objects.filter(pk__in=sizes).values_list("run_ids", flat=True)

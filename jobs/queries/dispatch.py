@@ -69,6 +69,11 @@ def read_revisions_and_running() -> tuple[tuple[int, int], dict[int, Running]]:
     return (revision, definitions), {row[2]: Running._make(row[2:]) for row in rows if row[2] is not None}
 
 
+def claims() -> list[tuple[int, int, datetime]]:
+    """(id, size, when it was renewed) of each."""
+    return [(pk, size, sql.aware(at)) for pk, size, at in sql.rows("SELECT id, size, renewed_at FROM jobs_claim")]
+
+
 def lane_heads() -> dict[int, ReadyRun]:
     """The first ready run of each lane of a started queue."""
     return {lane: (priority, pk, deadline) for lane, priority, pk, deadline in sql.rows(HEADS)}

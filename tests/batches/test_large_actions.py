@@ -8,6 +8,8 @@ from core.errors import Forbidden
 from core.lock import holds_lock
 from core.models import AuditEntry
 from jobs.models import Claim, Run
+from jobs.monitoring.preview import Preview
+from jobs.monitoring.waiting import explain
 from jobs.retention import prune
 from jobs.runs import large_actions, rerunning
 from jobs.runs.actions import delete_runs, move_runs, set_priority, set_runs_held
@@ -93,6 +95,8 @@ def test_the_claim_of_a_process_that_died_lapses(world):
     left.save()
     world.tick(after=1)
     assert world.processing() == []
+    [reason] = explain(world.admin, runs, Preview(world.now))[runs[0].pk]
+    assert "an action on many runs" in reason.message
     world.tick(after=Claim.LAPSES_AFTER.total_seconds())
     assert world.processing() == runs
     prune(world.now)
