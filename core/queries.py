@@ -10,7 +10,10 @@ def contains(field: str, text: str) -> Q:
     if text.isascii():
         return Q(**{f"{field}__icontains": text})
     cases = (dict.fromkeys((char, char.lower(), char.upper())) for char in text)
-    return Q(**{f"{field}__regex": "".join(f"(?:{'|'.join(map(re.escape, forms))})" for forms in cases)})
+    whole = Q(**{f"{field}__regex": "".join(f"(?:{'|'.join(map(re.escape, forms))})" for forms in cases)})
+    # SQLite calls Python for a regular expression, so a quicker test comes first.
+    longest_ascii = max(re.split("[^\x00-\x7f]", text), key=len)
+    return contains(field, longest_ascii) & whole if longest_ascii else whole
 
 
 def count_subquery(rows: QuerySet[Model, object]) -> Subquery:

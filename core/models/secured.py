@@ -87,7 +87,9 @@ def _ace_subquery(
     """
     permissions = Permission.objects.filter(codename__in=model.codenames(right))
     own = ace_model(model, "user").objects.filter(user=user_id)
-    of_groups = ace_model(model, "group").objects.filter(group__user=user_id)
+    # Not `group__user`, which joins one table more. PostgreSQL takes longer to plan this query than to run it.
+    groups = User.groups.through.objects.filter(user=user_id).values("group")
+    of_groups = ace_model(model, "group").objects.filter(group__in=groups)
     return _union(aces.filter(permission__in=permissions).values("content_object") for aces in (own, of_groups))
 
 

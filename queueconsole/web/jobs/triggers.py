@@ -1,5 +1,8 @@
 """The Triggers tab: what a job starts, and what it waits for."""
 
+from django.db.models import QuerySet
+
+from core import sql
 from jobs.catalog.chains import TRIGGERS, AfterEntry
 from jobs.dates.timetables import Timetables
 from jobs.models import After, Job, Trigger
@@ -12,6 +15,11 @@ from queueconsole.web.jobs.upcoming import upcoming_context
 
 OUTCOMES = {f"on_{when}": when for when in Trigger.When.values}
 DAYS = {"after": "", **{f"after_{day}": day for day in After.Day.values}}
+
+
+def _with_paths(jobs: QuerySet[Job]) -> list[Job]:
+    """As `only("path")`, but several times faster, for a job with thousands of triggers."""
+    return [sql.instance(Job, ("id", "path"), row) for row in jobs.values_list("id", "path")]
 
 
 class TriggersForm(FilesForm):
@@ -48,12 +56,11 @@ class TriggersForm(FilesForm):
         return self.in_use(name for name, day in DAYS.items() if day)
 
     def read(self, obj: Job, name: str) -> object:
-        jobs = Job.objects.only("path")
         if name in OUTCOMES:
-            triggered = jobs.filter(triggered_by__job=obj, triggered_by__when=OUTCOMES[name])
-            return list(triggered.order_by("triggered_by__position"))
+            triggered = Job.objects.filter(triggered_by__job=obj, triggered_by__when=OUTCOMES[name])
+            return _with_paths(triggered.order_by("triggered_by__position"))
         if name in DAYS:
-            return list(jobs.filter(follower_rows__job=obj, follower_rows__day=DAYS[name]))
+            return _with_paths(Job.objects.filter(follower_rows__job=obj, follower_rows__day=DAYS[name]))
         return super().read(obj, name)
 
     def changes(self) -> dict[str, object]:
