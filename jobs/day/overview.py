@@ -86,15 +86,16 @@ class Day:
     def _lines(self, prefix: str) -> list[Line]:
         jobs, missed = self.catalog.jobs, self._missed()
         visible = visible_runs(self.actor)
-        others: defaultdict[int, Tally] = defaultdict(Tally)
+        others, counted = dict[int, Tally](), None
         wanted = {pk for pk, job in jobs.items() if job.key.startswith(prefix)} if prefix != "/" else None
         if not Job.held_on_all(self.actor, Right.INQUIRE):
-            in_folder = set(jobs) if wanted is None else wanted
-            wanted = in_folder.intersection(
-                Job.objects.restrict(self.actor, Right.INQUIRE).values_list("pk", flat=True)
-            )
-            tally_runs(visible & runs_of(self.date, in_folder - wanted), "job", others)
-        tallies = Tallies(self.catalog, self.date, self.now, wanted).by_job
+            seen: defaultdict[int, Tally] = defaultdict(Tally)
+            tally_runs(visible & runs_of(self.date, wanted), "job", seen)
+            inquired = set(Job.objects.restrict(self.actor, Right.INQUIRE).values_list("pk", flat=True))
+            wanted = inquired if wanted is None else inquired & wanted
+            counted = {pk: tally for pk, tally in seen.items() if pk in wanted}  # Inquire shows every run of a job
+            others = {pk: tally for pk, tally in seen.items() if pk not in wanted}
+        tallies = Tallies(self.catalog, self.date, self.now, wanted, counted=counted).by_job
         if wanted is not None:
             tallies = {pk: tally for pk, tally in tallies.items() if pk in wanted}
         deleted: defaultdict[str, Tally] = defaultdict(Tally)

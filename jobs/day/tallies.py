@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from functools import cached_property
@@ -70,10 +70,10 @@ class Tally:
 
 def runs_of(day: date, job_ids: Collection[int] | None = None) -> QuerySet[Run]:
     """Those that count, of jobs that still exist."""
-    dated = Run.objects.filter(~Detachment.runs_without("job"), business_date=day)
-    if job_ids is not None:
-        dated = dated.filter(job__in=sql.among(job_ids)) if job_ids else dated.none()
-    return COUNTING & in_stored_order(dated)
+    dated = Q(~Detachment.runs_without("job"), business_date=day)
+    if job_ids is None:
+        return COUNTING & in_stored_order(dated)
+    return COUNTING & in_stored_order(dated & Q(job__in=sql.among(job_ids))) if job_ids else Run.objects.none()
 
 
 def tally_runs(runs: QuerySet[Run], by: str, tallies: defaultdict[K, Tally]) -> None:
@@ -91,16 +91,24 @@ def tally_runs(runs: QuerySet[Run], by: str, tallies: defaultdict[K, Tally]) -> 
 
 
 class Tallies:
-    """With `only`, for those jobs and all whose times they follow."""
+    """With `only`, for those jobs and all whose times they follow. `counted` has their own runs, if those are read."""
 
     def __init__(
-        self, catalog: Catalog, day: date, now: datetime, only: set[int] | None = None, *, looks_back: bool = True
+        self,
+        catalog: Catalog,
+        day: date,
+        now: datetime,
+        only: set[int] | None = None,
+        *,
+        counted: Mapping[int, Tally] | None = None,
+        looks_back: bool = True,
     ) -> None:
         self.catalog, self.day, self.now, self.looks_back = catalog, day, now, looks_back
         self.plan = catalog.plan_for(day)
         self.only = None if only is None else self._with_those_followed(only)
-        self._tallies: defaultdict[int, Tally] = defaultdict(Tally)
-        tally_runs(runs_of(day, self.only), "job", self._tallies)
+        self._tallies: defaultdict[int, Tally] = defaultdict(Tally, counted or {})
+        unread = self.only - only if self.only and only and counted is not None else self.only
+        tally_runs(runs_of(day, unread), "job", self._tallies)
         self._count_steps()
         for job_id, planned in self.plan.items():
             if self.only is None or job_id in self.only:

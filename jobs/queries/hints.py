@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from django.db import connection
-from django.db.models import BooleanField, Case, Model, Q, QuerySet, Subquery, Value, When
+from django.db.models import BooleanField, Case, Count, Max, Min, Model, Q, QuerySet, Subquery, Value, When
 from django.db.models.expressions import RawSQL
 from django.db.models.lookups import IsNull
 
@@ -76,6 +76,12 @@ def as_table(ids: Iterable[int]) -> RawSQL:
     return RawSQL(f"SELECT unnest('{{{sql.ids(ids)}}}'::bigint[])", [])
 
 
-def in_stored_order(runs: QuerySet[Run]) -> QuerySet[Run]:
-    """For very many that an index finds. PostgreSQL reads them so by itself, and the subquery would mislead it."""
-    return Run.objects.filter(pk__in=runs.values("pk")) if connection.vendor == "sqlite" else runs
+def in_stored_order(condition: Q) -> QuerySet[Run]:
+    """For very many runs that an index finds. PostgreSQL reads them so by itself, and this would mislead it."""
+    runs = Run.objects.filter(condition)
+    if connection.vendor != "sqlite":
+        return runs
+    first, last, count = runs.aggregate(first=Min("pk"), last=Max("pk"), count=Count("pk")).values()
+    if count and last - first < 2 * count:  # reading the others between them costs less than sorting the ids
+        return Run.objects.filter(often(condition), pk__range=(first, last))
+    return Run.objects.filter(pk__in=runs.values("pk"))
