@@ -92,7 +92,7 @@ def test_the_page_is_live_and_skips_and_so_does_the_command(console, browse, adm
     expect(page.locator("#state-due")).to_contain_text("2")
 
     page.get_by_role("button", name=f"Skip {extract}", exact=True).click()
-    expect(page.get_by_role("dialog")).to_contain_text(f"These steps get no run from it: {post}.")
+    expect(page.get_by_role("dialog")).to_contain_text(f"These steps get no run from it: {post}")
     page.get_by_label("Note").fill("<b>Audit</b>")
     page.get_by_role("dialog").get_by_role("button", name="Skip").click()
     expect(page.locator("#state-skipped")).to_contain_text("2")
