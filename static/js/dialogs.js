@@ -21,8 +21,26 @@ function keyFor(request) {
   return key;
 }
 
+// An action may remove its own button, or its row. The focus then goes to the nearest place that is left.
+let focusPlaces = [];
+
+function placesNear(element) {
+  const row = element.closest("tr[data-id]");
+  const links = [row, row?.nextElementSibling, row?.previousElementSibling].map((near) => near?.querySelector("a[data-open]"));
+  const around = [...document.querySelectorAll("[tabindex]")].filter((box) => box.contains(element));
+  return [element, ...links, ...around.reverse()];
+}
+
+function restoreFocus() {
+  for (const place of focusPlaces) if (document.activeElement === document.body) place?.focus({ preventScroll: true });
+}
+
+document.addEventListener("qc:refreshed", restoreFocus);
+for (const name of ["keydown", "pointerdown"]) addEventListener(name, () => dialog.open || (focusPlaces = []), true);
+
 /** Call an action's address: GET opens its dialog, POST does it at once. */
 export function act(method, url) {
+  if (!dialog.open) focusPlaces = placesNear(document.activeElement);
   const unsaved = Boolean(unsavedForm()) && !dialog.open;
   // With unsaved edits the answer may be a question, which must not be repeated to the request that follows it.
   const values = method === "POST" ? { form_key: keyFor(`${url} ${unsaved}`) } : {};
@@ -129,6 +147,7 @@ async function finish({ go, notes }) {
   await redrawTab();
   buttonKeys.clear();
   dialog.close();
+  restoreFocus();
   for (const { text, level } of notes) toast(text, level);
   document.dispatchEvent(new Event("qc:done"));
   refresh();

@@ -175,6 +175,20 @@ def test_a_batch_shows_its_place_in_a_backfill_which_stops_whole(shop, admin):
     assert shop.statuses() == ["Completed", "Failed", "Failed", "Failed"]
 
 
+def test_a_waiting_batch_does_not_offer_its_own_step_for_the_failure_of_an_earlier_date(shop, admin):
+    shop.diamond()
+    shop.submit("Extract", 21)
+    shop.wait(2 * HOUR)
+    shop.fail("Load A", 1)
+    backfill(shop.admin, shop["Extract"], december(1), december(2))
+    while not shop.batches()[1].runs.filter(status="Failed").exists():
+        shop.wait(MINUTE)
+    running, waiting = (words(admin.open("batch", batch)) for batch in shop.batches()[1:])
+    assert "Unknown /Load A did not complete. Show the step" in running
+    assert "It waits for another batch. /Load A did not complete." in waiting
+    assert "Show the step" not in waiting
+
+
 def test_the_rerun_dialog_lists_what_runs_again_and_what_is_withdrawn(shop, admin):
     shop.diamond(post={"queue": shop.world.queue("Stopped", started=False)})
     shop.submit("Extract", 21)

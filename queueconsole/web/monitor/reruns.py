@@ -13,7 +13,7 @@ from jobs.batches.plans import plan_from, read_plan
 from jobs.effective.graph import JobGraph
 from jobs.effective.inheritance import resolve
 from jobs.models import Condition, DateSource, Job, Run, Status
-from jobs.runs.access import visible_runs
+from jobs.runs.access import readable_runs, visible_runs
 from jobs.runs.batch_access import steps_seen
 from jobs.runs.repeats import repeats_of
 from jobs.runs.replacing import Replacement
@@ -31,6 +31,7 @@ class RerunPreview:
     again: list[Run] = field(default_factory=list)
     following: list[str] = field(default_factory=list)
     withdrawn: list[Run] = field(default_factory=list)
+    variables: list[tuple[str, str]] = field(default_factory=list)  # of a single run
     has_hidden_followers: bool = False
     warnings: list[str] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
@@ -51,6 +52,8 @@ def preview_of(actor: Actor, runs: Sequence[Run], *, refuse: bool) -> RerunPrevi
             raise refused[0]
     for replacement in replacements:
         _add(preview, actor, replacement)
+    if len(runs) == 1 and preview.again in ([], [runs[0]]) and readable_runs(actor).filter(pk=runs[0].pk).exists():
+        preview.variables = sorted(runs[0].start_variables.items())
     _add_new_batches(preview, actor)
     replaced = [run.pk for replacement in replacements for run in replacement.replaced]
     _add_joins(preview, actor, replaced)
