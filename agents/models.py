@@ -50,6 +50,7 @@ class Agent(Named):
 
     # Presence. `link` is the id of the one connection that speaks for the agent, and is empty if there is none.
     link = models.TextField(default="", editable=False)
+    joining = models.BooleanField(default=False, editable=False)  # connected, but first it ends runs that were given up
     online = models.BooleanField(default=False, editable=False)  # connected, and ready for runs
     seen_at = models.DateTimeField(null=True, editable=False)
     silent_since = models.DateTimeField(null=True, editable=False)  # moved on by the time that the console was down

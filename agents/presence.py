@@ -32,6 +32,7 @@ def claim(token: str, hello: Hello, connection_id: str, now: datetime) -> Agent:
     with writing():
         Agent.objects.filter(pk=agent.pk).update(
             link=connection_id,
+            joining=True,
             online=False,
             seen_at=now,
             journal=hello.journal,
@@ -55,13 +56,14 @@ def join(connection_id: str, *, all_runs_found: bool) -> None:
     """Add the agent to the pool. If some of its runs went to another journal, `silent_since` stays set for them."""
     woken = {"wake_requested_at": None, "wake_started_at": None, "wake_retry_at": None}
     found = {"silent_since": None, "missed": False} if all_runs_found else {}
-    Agent.objects.filter(link=connection_id).update(online=True, wake_failures=0, trouble="", **woken, **found)
+    agent = Agent.objects.filter(link=connection_id)
+    agent.update(joining=False, online=True, wake_failures=0, trouble="", **woken, **found)
 
 
 @writing()
 def leave(connection_id: str, trouble: str) -> None:
     """Take the agent out of the pool. It stays connected."""
-    Agent.objects.filter(link=connection_id).update(online=False, trouble=trouble)
+    Agent.objects.filter(link=connection_id).update(joining=False, online=False, trouble=trouble)
 
 
 @writing()

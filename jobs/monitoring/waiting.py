@@ -243,6 +243,8 @@ class Wording:
         why = f" ({agent.trouble.rstrip('.')})" if agent.trouble and agent in self.inquired else ""
         if agent.on_demand and agent.wake_retry_at:
             return f"could not be woken{why}, and is tried again at {time_in_words(agent.wake_retry_at)}"
+        if agent.link and agent.joining:
+            return "is connecting, and first ends any runs that were given up"
         if agent.link:
             return f"takes no runs{why}" if agent.trouble else "is shutting down"
         return f"is offline{why}" if agent.journal else "has never connected"
