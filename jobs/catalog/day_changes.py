@@ -26,7 +26,7 @@ from jobs.dates.business_day import DAY
 from jobs.dates.timetable import INSTANT, Occurrence, Timetable
 from jobs.dates.timetables import Dating, Timetables
 from jobs.effective.graph import JobGraph
-from jobs.models import Job, Origin, PlannedSkip, Run, Schedule, Status
+from jobs.models import Batch, Job, Origin, PlannedSkip, Run, Schedule, Status
 from jobs.models.catalog import ON_HOLD
 from jobs.runs.follow_ups import admit_and_follow_up, end_waiting
 from jobs.scheduling.planned_skips import PlannedSkips
@@ -210,6 +210,11 @@ def _withdraw_runs(changes: dict[int, _Change], now: datetime) -> None:
         if any(time.date == day for time in changes[job_id].coming(changes[job_id].new))
     ]
     if needless:
+        # Their batches have yet to begin, and would otherwise stand as Failed for a date that still gets its run.
+        runs = Run.objects.filter(pk__in=sql.among(needless))
+        batch_ids = [pk for pk in runs.values_list("batch", flat=True) if pk]
+        runs.update(batch=None, chain=False)
+        Batch.objects.filter(pk__in=sql.among(batch_ids)).delete()
         end_waiting(needless, Status.DELETED, "Withdrawn, as the job's business day was changed again.", now)
 
 

@@ -6,7 +6,7 @@ from jobs.catalog.folders import save_folder
 from jobs.catalog.jobs import set_job_held
 from jobs.catalog.skipping import skip, unskip
 from jobs.dispatch.firing import fire_due
-from jobs.models import Alert, Folder, PlannedSkip, Skip, Verdict
+from jobs.models import Alert, Batch, Folder, PlannedSkip, Skip, Verdict
 from jobs.runs.actions import delete_runs
 from queueconsole.definitions import applying
 from tests.api.calling import Caller
@@ -63,7 +63,18 @@ def test_changing_back_leaves_nothing_behind(shop, first, second, days):
     start_days_at(shop, second)
     start_days_at(shop, first)
     shop.until("25 12:00")
-    assert (shop.days("Bank/Sales"), Skip.objects.count()) == (days, 0)
+    assert (shop.days("Bank/Sales"), shop.days("Bank/Load"), Skip.objects.count()) == (days, days, 0)
+    assert set(Batch.objects.values_list("status", flat=True)) == {"Completed"}
+
+
+def test_a_run_that_waited_for_a_withdrawn_date_takes_the_scheduled_one(shop):
+    bank(shop, "07:00")
+    close = shop.job("Close", after=[same(shop["Bank/Load"])])
+    start_days_at(shop, "")
+    shop.world.submit(close, business_date=december(23))
+    start_days_at(shop, "07:00")
+    shop.until("24 12:00")
+    assert shop.inputs(shop.last("Close", 23)) == [("Bank/Load", 23)]
 
 
 @pytest.mark.parametrize(("first", "second"), [("", "07:00"), ("07:00", "")])
