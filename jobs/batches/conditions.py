@@ -188,11 +188,20 @@ def judge_again(
         for condition in waiting
         if not (condition.since or condition.occurrence)
         and not any(fits(condition, run) for run in history.runs(condition.job_id, dates_of(condition, now)))
+        and not _is_to_come_again(condition, history)
         and (not condition.joined or _has_unused_run(condition, history, timetables))
     ]
     for condition in unfitted:
         _judge(condition, history, timetables, now)
     return unfitted
+
+
+def _is_to_come_again(condition: Condition, history: History) -> bool:
+    """Whether the run that it waited for was withdrawn from a step that may yet bring another."""
+    if not (step := history.step_to_come(condition.job_id, condition.date)):
+        return False
+    withdrawn = Run.objects.filter(pk=condition.first_run, job=step.job_id, batch=step.batch_id, replaced=True)
+    return withdrawn.exists()
 
 
 def _has_unused_run(condition: Condition, history: History, timetables: Timetables) -> bool:

@@ -4,7 +4,8 @@ import pytest
 
 from jobs.runs.actions import delete_runs
 from jobs.runs.batch_actions import stop_batch
-from tests.batches.shop import MINUTE, same
+from jobs.runs.rerunning import rerun
+from tests.batches.shop import MINUTE, december, same
 
 HOUR = 60 * MINUTE
 
@@ -58,3 +59,18 @@ def test_a_waiting_join_whose_input_is_no_longer_needed_takes_an_earlier_run_unl
     assert (report.status, set(report.inputs)) == (
         ("Added", {stock.pk}) if used else ("Completed", {earlier.pk, stock.pk})
     )
+
+
+def test_an_older_run_of_another_batch_does_not_stand_in_for_a_step_that_is_to_come_again(shop):
+    shop.job("Extract", triggers=[{"run": shop.job("Load", overlap="allow")}])
+    shop.job("Report", after=[same(shop["Load"])])
+    first = shop.submit("Extract", 18)
+    shop.wait(HOUR)
+    shop.takes["Load"] = 20 * MINUTE
+    shop.submit("Extract", 18)
+    shop.wait(10 * MINUTE)
+    rerun(shop.admin, shop.runs("Load")[0].pk)
+    shop.world.submit(shop["Report"], business_date=december(18))
+    rerun(shop.admin, first.pk)
+    shop.wait(HOUR)
+    assert [report.inputs for report in shop.started("Report")] == [[shop.last("Load", 18).pk]]
