@@ -75,14 +75,16 @@ class Causes:
         return next(near, rivals[0][2] if rivals else None)
 
     def _stuck(self, run: PendingRun) -> Cause | None:
-        inputs = self.forecast.inputs
+        inputs, scope = self.forecast.inputs, self.forecast.scope
         for cause in Plan(Snapshot(inputs.agents, inputs.quantities, (), ())).causes(run.lane, run.rank):
             if cause.code == "queue_stopped" and run.lane.queue.id not in inputs.restarts:
                 return Cause("queue_stopped", run.job_id, if_stored(run.id))
             if cause.code == "no_agent" or cause.shortage == "too_few":
                 return Cause("too_few" if cause.shortage else "no_agent", run.job_id, if_stored(run.id))
         if windows := inputs.windows.get(run.lane.queue.id):
-            if windows.time_left(0) == 0 and windows.next_end(0) > inputs.horizon:
+            # A forecast that was kept short is followed by a longer one, which may reach the window's end.
+            reach = scope.horizon.total_seconds() if scope.max_times else inputs.horizon
+            if windows.time_left(0) == 0 and windows.next_end(0) > reach:
                 return Cause("queue_stopped", run.job_id, if_stored(run.id))
             if run.lane.job_id and run.takes.usual > windows.longest_gap():
                 return Cause("keep_clear", run.job_id, if_stored(run.id))

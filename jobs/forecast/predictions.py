@@ -7,9 +7,9 @@ question. Where that one is out of date and cannot be renewed yet, the cause is 
 
 from collections.abc import Collection, Iterable
 from datetime import date, datetime
-from functools import cached_property
 
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from core.models import ConsoleState
 from jobs.dates.timetables import Timetables
@@ -21,6 +21,12 @@ from jobs.forecast.work import Cause, Work
 from jobs.models import STEP_TO_COME, Batch, BatchStatus, DateSource
 from jobs.monitoring.preview import Preview
 
+LASTING_CAUSES = ("failed", "held", "approval", "file", "paused")  # however far a forecast reaches
+
+
+def _lasts(cause: Cause | None) -> bool:
+    return cause is not None and cause.code in LASTING_CAUSES
+
 
 class _SharedReading(Reading):
     """Of a forecast that the process shares, and that may therefore be out of date."""
@@ -28,7 +34,7 @@ class _SharedReading(Reading):
     def __init__(self, shared: ForecastCache, batches: Iterable[Batch], now: datetime, timetables: Timetables) -> None:
         super().__init__(lambda: shared.get(Preview(now), self._running), now, timetables)
         self._running: list[int] = [batch.pk for batch in batches if batch.status == BatchStatus.RUNNING]
-        self._backfills: dict[int | None, Cause] = {}
+        self._backfills: dict[int | None, list[Cause | None]] = {}
 
     @cached_property
     def _state(self) -> ConsoleState:
@@ -45,7 +51,8 @@ class _SharedReading(Reading):
         if not self.forecast.cut_short or self.is_outdated(batch):
             return False
         if not (group := self.forecast.groups.get(batch.pk)):
-            return batch.status == BatchStatus.WAITING and self._not_begun(batch).code != "paused"
+            ahead = self._ahead_of(batch)
+            return batch.status == BatchStatus.WAITING and not (ahead and all(map(_lasts, ahead)))
         early = self.forecast.early
         return any(
             work.lacks
@@ -83,8 +90,12 @@ class _SharedReading(Reading):
 
     def _not_begun(self, batch: Batch) -> Cause:
         """What keeps a batch that the simulation never began."""
+        return next(filter(None, self._ahead_of(batch)), TOO_FAR)
+
+    def _ahead_of(self, batch: Batch) -> list[Cause | None]:
+        """For each batch of its backfill that it waits for, why that one's end is unknown."""
         if batch.status != BatchStatus.WAITING:
-            return TOO_FAR
+            return []
         backfill_id = batch.backfill_id
         if backfill_id not in self._backfills:
             begun = Batch.objects.filter(backfill=backfill_id).exclude(
@@ -92,8 +103,7 @@ class _SharedReading(Reading):
             )
             batches = list(begun.filter(stopped_by=""))
             paused = any(batch.status == BatchStatus.FAILED for batch in batches)
-            causes = (self.of_batch(batch).cause for batch in batches)
-            self._backfills[backfill_id] = Cause("paused") if paused else next(filter(None, causes), TOO_FAR)
+            self._backfills[backfill_id] = [Cause("paused")] if paused else [self.of_batch(it).cause for it in batches]
         return self._backfills[backfill_id]
 
 
@@ -148,7 +158,7 @@ class Predictions:
             return Prediction(cause=TOO_FAR)
         for reading in self._for_dates:
             prediction = reading.of_date(job_ids, day, last_due)
-            if not (prediction.cause and reading.forecast.cut_short):
+            if not (prediction.cause and reading.forecast.cut_short) or _lasts(prediction.cause):
                 break
         return prediction
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from functools import cached_property
 from typing import NamedTuple
+
+# Before Python 3.12, that of functools has one lock for all instances: a long forecast would stall other requests.
+from django.utils.functional import cached_property
 
 from jobs.dates.timetables import Timetables
 from jobs.forecast import ends

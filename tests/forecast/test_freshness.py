@@ -1,9 +1,13 @@
 """A question costs only the forecast that it needs, and an old forecast is not told as the present."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from jobs.forecast import forecast
 from jobs.forecast.predictions import Predictions
+from jobs.forecast.reading import Reading
+from jobs.runs.backfilling import backfill
 from tests.batches.shop import MINUTE, daily, december, same
 from tests.forecast.test_predictions import at, of_batch, predict, tonight, why
 
@@ -35,6 +39,34 @@ def test_a_held_batch_needs_no_long_forecast(shop):
     shop.edit("Load B", held=True)
     assert why(shop, of_batch(batch)) == "/Load B is held."
     assert middle.forecast is None
+
+
+def test_a_backfill_behind_a_late_file_needs_no_long_forecast(shop):
+    tonight(shop)
+    shop.until("22 23:00")
+    frequent(shop)
+    shop.edit("Load B", wait_for={"file": "/data/in.csv"})
+    backfill(shop.admin, shop["Extract"], december(1), december(3))
+    shop.wait(15 * MINUTE)
+    assert why(shop, of_batch(shop.batches()[-1])) == "/Load B depends on when its file arrives."
+    assert Predictions().of_date([shop["Post"].pk], december(1), shop.world.now).cause.code == "file"
+    assert middle.forecast is None
+
+
+def test_a_backfill_that_is_only_long_gets_the_long_forecast(shop):
+    tonight(shop)
+    shop.until("22 23:00")
+    frequent(shop)
+    backfill(shop.admin, shop["Extract"], december(1), december(5))
+    shop.wait(0)
+    assert of_batch(shop.batches()[-1]).expected_end == at("23 01:30")
+
+
+def test_a_frequent_job_does_not_hide_the_end_of_a_batch_in_a_planned_window(shop):
+    queue = shop.world.queue("Patched", stops=[{"at": at("22 21:00"), "for": "4h"}])
+    batch = tonight(shop, queue=queue)
+    frequent(shop)
+    assert of_batch(batch).expected_end == at("23 01:05")
 
 
 def test_a_batch_that_waits_for_a_later_time_has_an_end_or_names_that_job(shop):
@@ -101,3 +133,10 @@ def test_a_failed_batch_has_its_own_cause_though_an_earlier_one_of_its_date_comp
     assert why(shop, predict(shop, "Post", "21 22:00")) == "/Load A did not complete."
     of_date = Predictions().of_date([shop["Post"].pk], december(21), shop.world.now)
     assert why(shop, of_date) == "/Load A did not complete."
+
+
+def test_a_request_does_not_wait_for_the_forecast_of_another():
+    pool = ThreadPoolExecutor()
+    quick = Reading(lambda: "short", None, None)
+    slow = Reading(lambda: pool.submit(lambda: quick.forecast).result(timeout=10) + ", then long", None, None)
+    assert slow.forecast == "short, then long"
