@@ -30,7 +30,8 @@ def day(date: str | None, folder: str | None, states: tuple[str, ...], limit: in
     if as_json:
         print_json(answer)
         return
-    print_line(f"{answer['folder']} on {answer['date']}: {_counts(answer['totals']) or 'nothing is due or has run'}")
+    subject = "All jobs" if answer["folder"] == "/" else answer["folder"]
+    print_line(f"{subject} on {answer['date']}: {_counts(answer['totals']) or 'nothing is due or has run'}")
     if answer["folders"]:
         print_line("")
         rows = ([row["folder"], _counts(row["totals"]), local_time(row["expected_end"])] for row in answer["folders"])

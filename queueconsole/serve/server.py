@@ -43,6 +43,8 @@ def run(listener: socket.socket, engines: int, demo: bool) -> None:
     try:
         _answer(listener)
     finally:
+        # The worker outlives its thread pool by a moment, and would report a task that arrives then as a crash.
+        logging.getLogger("celery.worker").disabled = True
         if local:
             local.stop()
 
