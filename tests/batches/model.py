@@ -87,7 +87,10 @@ class Batch:
         return found
 
     def state(self, job):
-        own, before = {work.state for work in self.of(job)}, {self.state(other) for other in self.before(job)}
+        sources = self.before(job)
+        if any(not work.trigger for work in self.of(job)):  # its links have given it their one run
+            sources &= self.graph.triggering(job)
+        own, before = {work.state for work in self.of(job)}, {self.state(other) for other in sources}
         if not self.begun or own & set(UNFINISHED) or "open" in before:
             return "open"
         if own:
