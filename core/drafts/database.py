@@ -115,7 +115,7 @@ class _PrivateDatabase(DatabaseWrapper):
         """Without the checks of thread, event loop and health, which cost as much as a short statement."""
         if self.connection is None:
             self.ensure_connection()
-        return self.make_cursor(self.create_cursor())
+        return CursorWrapper(self.create_cursor(), self)
 
 
 def _private_database() -> DatabaseWrapper:
