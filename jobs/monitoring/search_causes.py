@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
-from itertools import chain, compress, pairwise
+from itertools import chain, compress
 
 from django.db.models import OuterRef, Q
 
@@ -116,8 +116,9 @@ def _in_lanes(wording: Wording, lanes: Iterable[Lane], text: str) -> Q:
         if all(matches):
             whole_lanes.append(lane)
         elif any(matches):
-            for before, last in compress(pairwise([None, *last_ranks]), matches):
-                parts.append(Q(lane=lane.id) & (_ranks_below(before) if before else Q()) & ~_ranks_below(last))
+            below = [Q(), *map(_ranks_below, reserved)]
+            for after_previous, last in compress(zip(below, last_ranks, strict=True), matches):
+                parts.append(Q(lane=lane.id) & after_previous & ~_ranks_below(last))
     # Whole lanes are one condition, since SQLite takes only so many that are joined by OR.
     # Their queues add nothing, but have an index.
     if whole_lanes:
