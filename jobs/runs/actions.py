@@ -11,7 +11,7 @@ from functools import partial
 from typing import NamedTuple
 
 from django.contrib.auth.models import Group
-from django.db.models import BigIntegerField, Case, DateTimeField, Expression, F, IntegerField, QuerySet, Value, When
+from django.db.models import BigIntegerField, Case, DateTimeField, Expression, F, IntegerField, Q, QuerySet, Value, When
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -33,6 +33,7 @@ from jobs.effective.timeouts import job_timeout_in, wait_timeout_in
 from jobs.files import waits
 from jobs.models import JOB_TYPES, Job, Lane, Run, Share, Status
 from jobs.models.runs import FAILURES
+from jobs.queries.hints import row_by_row
 from jobs.runs import approval_requests, called_off, overlap, priorities, transitions
 from jobs.runs.access import actionable_runs, find_actionable, find_run
 from jobs.runs.follow_ups import end_waiting, follow_up
@@ -62,6 +63,8 @@ def _select(actor: Actor, which: Which, act: str, *statuses: str) -> QuerySet[Ru
             raise Conflict(f"Run {run.pk} is {run.status}. Only a run that is {' or '.join(statuses)} can be {act}.")
         return Run.objects.filter(pk=which)
     actor.require("monitor_edit")
+    if isinstance(which, list):  # by id: PostgreSQL's statistics may not know a new backlog
+        return actionable_runs(actor).filter(row_by_row(Q(status__in=statuses)), pk__in=sql.among(which))
     return actionable_runs(actor).filter(pk__in=which.order_by().values("pk"), status__in=statuses)
 
 

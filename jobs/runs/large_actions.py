@@ -10,11 +10,10 @@ from contextlib import contextmanager
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from core import sql
 from core.lock import holds_lock, writing
 from jobs.models import Claim, Run, Status
 
-Which = int | QuerySet[Run]
+Which = int | list[int] | QuerySet[Run]
 _Chosen = tuple[int, int | None, str]  # a run's id, batch and status
 RUNS_AT_ONCE = 2500
 PAUSE_SECONDS = 0.02  # between parts, for those who wait for the lock: it is not fair
@@ -61,17 +60,13 @@ def act_on(
     parts = _in_parts(chosen, batch_cost)
     if len(parts) <= 1:
         with writing(runs_only=True):
-            return act(choose(_runs(parts[0]) if parts else which))
+            return act(choose(parts[0] if parts else which))
     count = 0
     with large_action([pk for pk, _, status in chosen if status == Status.ADDED]) as action:
         for run_ids in parts:
             with action.part():
-                count += act(choose(_runs(run_ids)))
+                count += act(choose(run_ids))
     return count
-
-
-def _runs(run_ids: list[int]) -> QuerySet[Run]:
-    return Run.objects.filter(pk__in=sql.among(run_ids))
 
 
 def _read(runs: QuerySet[Run]) -> list[_Chosen]:
