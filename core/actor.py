@@ -1,10 +1,10 @@
 """Who is acting."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Self
 
 from django.http import HttpRequest
+from django.utils.functional import cached_property
 
 from core import named_queries
 from core.errors import Forbidden

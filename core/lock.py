@@ -7,9 +7,9 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from django.db import InterfaceError, OperationalError, connection, transaction
+from django.utils.functional import cached_property
 
 from core import named_queries, notices, read_ahead, sql
 from core.models import ConsoleState

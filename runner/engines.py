@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import dataclasses
 import functools
 import glob
 import logging
@@ -144,7 +143,7 @@ class Engines:
     async def _log_on(self, run: Run, launch: Launch) -> None:
         """This can take longer than a heartbeat may."""
         account = await account_for(launch.start.account, launch.start.password)
-        self._begin(run, dataclasses.replace(launch, account=account))
+        self._begin(run, launch._replace(account=account))
 
     def _begin(self, run: Run, launch: Launch) -> None:
         self._note_running(run.key, self._in_turn(run, launch) if launch.start.keep_files else execute(launch))

@@ -5,7 +5,7 @@ import shutil
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from runner import end_mark
 from runner.batch_files import check_values
@@ -37,8 +37,7 @@ class Execution(Protocol):
     def stop(self, result: Result) -> None: ...
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(NamedTuple):
     """What an executor is given to start one run."""
 
     start: Start

@@ -4,7 +4,8 @@ An act is allowed only if it is allowed on all of them.
 """
 
 from collections.abc import Sequence
-from functools import cached_property
+
+from django.utils.functional import cached_property
 
 from core.models import Right
 from jobs.abilities.inquiry import Answer, Inquiry, no, yes

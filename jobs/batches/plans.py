@@ -4,11 +4,12 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from graphlib import TopologicalSorter
 from weakref import WeakKeyDictionary
 
 import msgspec
+from django.utils.functional import cached_property
 
 from jobs.effective.graph import CONDITION, LINK, JobGraph
 from jobs.models import StoredPlan

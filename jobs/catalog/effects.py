@@ -1,7 +1,9 @@
 """No edit may gain its actor a right. So compare what each affected job would do, before the edit and after it."""
 
 from collections.abc import Iterable, Mapping
-from functools import cache, cached_property, partial
+from functools import cache, partial
+
+from django.utils.functional import cached_property
 
 from agents.models import Agent
 from core.actor import Actor

@@ -9,9 +9,11 @@ from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import islice, takewhile
 from typing import NamedTuple
+
+from django.utils.functional import cached_property
 
 from jobs.dates.business_day import DAY, DayRule
 from jobs.scheduling.times import Timing

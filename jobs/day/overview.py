@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
-from functools import cached_property
 
 from django.db.models import Max
+from django.utils.functional import cached_property
 
 from core.actor import Actor
 from core.errors import NotFound

@@ -3,9 +3,11 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 from datetime import date, datetime
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from itertools import takewhile
 from typing import NamedTuple
+
+from django.utils.functional import cached_property
 
 from core.models import ConsoleState
 from jobs.dates.timetable import INSTANT, Occurrence, OneSchedule, Timetable

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from functools import cached_property
+
+from django.utils.functional import cached_property
 
 from core import sql
 from jobs.batches.plans import read_plan

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, NamedTuple
 
+from django.utils.functional import cached_property
 from msgspec.json import decode
 
 from core import secrets, sql

@@ -4,8 +4,9 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
-from functools import cached_property
 from typing import get_args
+
+from django.utils.functional import cached_property
 
 from agents.contact import Contact
 from agents.models import LOCAL

@@ -1,8 +1,9 @@
 """One batch in time: what has happened and what is expected, its critical path, and its slack against deadlines."""
 
 from datetime import datetime, timedelta
-from functools import cached_property
 from typing import NamedTuple
+
+from django.utils.functional import cached_property
 
 from jobs.batches.plans import read_plan
 from jobs.deadlines.governing import Due, deadline_times

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from datetime import date, datetime, timedelta
-from functools import cache, cached_property
+from functools import cache
+
+from django.utils.functional import cached_property
 
 from core import sql
 from jobs.batches.history import COUNTING, Result, newest_of, results

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from functools import cached_property
 from typing import NamedTuple
+
+from django.utils.functional import cached_property
 
 from core.models import ConsoleSettings
 from jobs.dispatch.state import DispatchState

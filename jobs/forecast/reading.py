@@ -4,7 +4,6 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import NamedTuple
 
-# Before Python 3.12, that of functools has one lock for all instances: a long forecast would stall other requests.
 from django.utils.functional import cached_property
 
 from jobs.dates.timetables import Timetables

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date, datetime
-from functools import cached_property
 from typing import NamedTuple
+
+from django.utils.functional import cached_property
 
 from core import sql
 from jobs.dates.timetable import INSTANT

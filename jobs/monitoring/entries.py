@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from datetime import date, datetime
-from functools import cached_property
 from typing import NamedTuple
 
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from core.actor import Actor
 from core.models import Right

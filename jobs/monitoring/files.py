@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from functools import cached_property
 
 from django.db.models import Exists, F, OuterRef
+from django.utils.functional import cached_property
 
 from agents.models import Agent
 from core import sql

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from functools import cached_property
+
+from django.utils.functional import cached_property
 
 from agents.models import Agent
 from core import sql

@@ -5,11 +5,11 @@ The order itself is the list's own: by a column, with nulls last, and then by id
 
 from collections.abc import Callable, Sequence
 from datetime import date
-from functools import cached_property
 from math import ceil, inf
 from typing import TypeVar
 
 from django.db.models import F, Max, Min, Model, Q, QuerySet
+from django.utils.functional import cached_property
 
 from agents.models import Agent
 from core import sql

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain
 from typing import TypeVar
 
 from django.conf import settings
 from django.db.models import Model
+from django.utils.functional import cached_property
 
 from agents.models import Agent
 from core.actor import Actor

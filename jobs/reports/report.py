@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import fields
-from functools import cached_property
 from operator import attrgetter
 
 from django.db import connection
 from django.db.models import Count
+from django.utils.functional import cached_property
 
 from core import sql
 from core.actor import Actor

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 from django.db.models import DateTimeField, Q, QuerySet, Value
 from django.db.models.expressions import Combinable
 from django.db.models.lookups import GreaterThan
+from django.utils.functional import cached_property
 
 from core import sql
 from core.actor import Actor

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, ClassVar, Self, Unpack
 
 from django.db.models import Model
+from django.utils.functional import cached_property
 from rest_framework import serializers
 
 from core.editing import check_text

@@ -73,6 +73,7 @@ def _start_celery() -> None:
 def _answer(listener: socket.socket) -> None:
     config = uvicorn.Config(
         application,
+        loop="uvloop",
         http=connections.Connection,
         lifespan="on",
         log_config=None,

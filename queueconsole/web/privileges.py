@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from django import forms
 from django.contrib.auth.models import Group
+from django.utils.functional import cached_property
 
 from core.accounts import AUDIT_PRIVILEGE, MONITOR_PRIVILEGES, privilege_names
 from core.models import ConsoleSettings, Right, User

@@ -4,7 +4,8 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+
+from django.utils.functional import cached_property
 
 from jobs.models import STEP_FAILURES, Instruction, Status
 from jobs.monitoring.awaited import SeenCondition

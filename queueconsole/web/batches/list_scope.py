@@ -1,11 +1,10 @@
 """Which batches a list's address asks for. The list, its counts and its Stop all ask here."""
 
-from functools import cached_property
-
 from django import forms
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from core.actor import Actor
 from jobs.models import UNFINISHED_BATCH, Batch, BatchStatus

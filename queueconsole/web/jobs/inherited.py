@@ -1,9 +1,8 @@
 """What a job or folder takes from elsewhere, and from where, as far as the viewer may know it."""
 
-from functools import cached_property
 from typing import NamedTuple
 
-from django.utils.functional import Promise
+from django.utils.functional import Promise, cached_property
 from django.utils.html import format_html, format_html_join
 from django.utils.text import Truncator
 

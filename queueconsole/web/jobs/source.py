@@ -1,9 +1,9 @@
 """The Source tab: what a job executes. Being a reference is offered as one more type."""
 
 from collections.abc import Mapping
-from functools import cached_property
 
 from django import forms
+from django.utils.functional import cached_property
 
 from core.models import Credential
 from jobs.catalog.files import FILE_KEYS
