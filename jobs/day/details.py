@@ -44,9 +44,9 @@ def _is_unfinished(line: Line) -> bool:
 
 
 class Details:
-    def __init__(self, day: Day) -> None:
+    def __init__(self, day: Day, *, live: bool = False) -> None:
         self.day, self.plan = day, day.catalog.plan_for(day.date)
-        self.predictions = Predictions(now=day.now, timetables=day.catalog.timetables)
+        self.predictions = Predictions(now=day.now, timetables=day.catalog.timetables, live=live)
 
     def _is_beyond_forecast(self, line: Line) -> bool:
         """Of a long backlog, the forecast reads only the front."""

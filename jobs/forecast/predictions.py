@@ -14,8 +14,9 @@ from django.utils.functional import cached_property
 from core.models import ConsoleState
 from jobs.dates.timetables import Timetables
 from jobs.forecast import ends
+from jobs.forecast.background import for_live_ends
 from jobs.forecast.causes import NOT_FORECAST, TOO_FAR
-from jobs.forecast.forecast import ForecastCache, for_ends, for_near_ends
+from jobs.forecast.forecast import Forecast, ForecastCache, for_ends, for_near_ends
 from jobs.forecast.reading import Prediction, Reading
 from jobs.forecast.work import Cause, Work
 from jobs.models import STEP_TO_COME, Batch, BatchStatus, DateSource
@@ -31,21 +32,28 @@ def _lasts(cause: Cause | None) -> bool:
 class _SharedReading(Reading):
     """Of a forecast that the process shares, and that may therefore be out of date."""
 
-    def __init__(self, shared: ForecastCache, batches: Iterable[Batch], now: datetime, timetables: Timetables) -> None:
-        super().__init__(lambda: shared.get(Preview(now), self._running), now, timetables)
+    def __init__(self, shared: ForecastCache, batches: Iterable[Batch], asking: "Predictions") -> None:
+        super().__init__(self._get, asking.now, asking.timetables)
+        self._shared, self._live = shared, asking.live
         self._running: list[int] = [batch.pk for batch in batches if batch.status == BatchStatus.RUNNING]
         self._backfills: dict[int | None, list[Cause | None]] = {}
 
+    def _get(self) -> Forecast:
+        if self._live and self._shared is for_ends:
+            return for_live_ends.latest(self._running) or for_near_ends[-1].get(Preview(self.now), self._running)
+        return self._shared.get(Preview(self.now), self._running)
+
     @cached_property
-    def _state(self) -> ConsoleState:
-        return ConsoleState.objects.get()
+    def _tells_nothing(self) -> bool:
+        """It predates an edit, or only stands in for a longer one that is being made."""
+        return self.forecast.scope != self._shared.scope or self.forecast.predates_edit(ConsoleState.objects.get())
 
     @cached_property
     def _outdated(self) -> set[int]:
         return self.forecast.outdated(self._running, self.now)
 
     def is_outdated(self, batch: Batch) -> bool:
-        return self.forecast.predates_edit(self._state) or batch.pk in self._outdated
+        return self._tells_nothing or batch.pk in self._outdated
 
     def stops_short_of(self, batch: Batch) -> bool:
         if not self.forecast.cut_short or self.is_outdated(batch):
@@ -71,7 +79,7 @@ class _SharedReading(Reading):
         return self.of_works(list(group.steps.values()))._replace(expected_start=start)
 
     def of_date(self, job_ids: Collection[int], day: date, last_due: datetime) -> Prediction:
-        if self.forecast.predates_edit(self._state):
+        if self._tells_nothing:
             return Prediction(cause=NOT_FORECAST)
         if last_due > self.causes.horizon:
             return Prediction(cause=TOO_FAR)
@@ -108,12 +116,20 @@ class _SharedReading(Reading):
 
 
 class Predictions:
-    """Lives for one request. Name the `batches` that will be asked for, so that a new one is not missed."""
+    """Lives for one request. Name the `batches` that will be asked for, so that a new one is not missed.
+
+    `live` is for a page that refreshes itself: it does not wait for the longest forecast.
+    """
 
     def __init__(
-        self, batches: Iterable[Batch] = (), now: datetime | None = None, timetables: Timetables | None = None
+        self,
+        batches: Iterable[Batch] = (),
+        now: datetime | None = None,
+        timetables: Timetables | None = None,
+        *,
+        live: bool = False,
     ) -> None:
-        self.now, self.timetables = now or timezone.now(), timetables or Timetables()
+        self.now, self.timetables, self.live = now or timezone.now(), timetables or Timetables(), live
         self._batches = [batch for batch in batches if not batch.finished]
         self._answering: dict[int, _SharedReading] = {}  # by batch
 
@@ -122,7 +138,7 @@ class Predictions:
         if batch.pk not in self._answering:
             left = [other for other in (batch, *self._batches) if other.pk not in self._answering]
             for shared in (*for_near_ends, for_ends):
-                further = _SharedReading(shared, left, self.now, self.timetables)
+                further = _SharedReading(shared, left, self)
                 for other in left:
                     nearer = self._answering.get(other.pk)
                     # A real cause from a shorter forecast says more than "not forecast yet".
@@ -156,8 +172,11 @@ class Predictions:
         """When all that these jobs have yet to do for the date ends. `last_due` is the last of their times."""
         if last_due > self.now + for_ends.scope.horizon:
             return Prediction(cause=TOO_FAR)
+        prediction = Prediction(cause=TOO_FAR)
         for reading in self._for_dates:
-            prediction = reading.of_date(job_ids, day, last_due)
+            further = reading.of_date(job_ids, day, last_due)
+            if further.cause != NOT_FORECAST or prediction.cause == TOO_FAR:  # a real cause says more
+                prediction = further
             if not (prediction.cause and reading.forecast.cut_short) or _lasts(prediction.cause):
                 break
         return prediction
@@ -169,4 +188,4 @@ class Predictions:
     @cached_property
     def _for_dates(self) -> list[_SharedReading]:
         """The shortest first."""
-        return [_SharedReading(shared, (), self.now, self.timetables) for shared in (*for_near_ends, for_ends)]
+        return [_SharedReading(shared, (), self) for shared in (*for_near_ends, for_ends)]

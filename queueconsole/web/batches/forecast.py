@@ -48,7 +48,7 @@ class StepDeadline(NamedTuple):
 
 class BatchForecast:
     def __init__(self, actor: Actor, batch: Batch, drawing: Drawing) -> None:
-        self.actor, self.batch, predictions = actor, batch, Predictions([batch])
+        self.actor, self.batch, predictions = actor, batch, Predictions([batch], live=True)
         times = BatchTimes(batch, predictions)
         self.now, self.prediction = predictions.now, times.prediction
         self.made_at = predictions.made_at(batch)

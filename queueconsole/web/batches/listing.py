@@ -146,7 +146,7 @@ def describe_batches(actor: Actor, batches: list[Batch]) -> list[BatchRow]:
     stoppable = {batch.pk for batch in batches if can_be_stopped(batch)}
     if stoppable and not acts_on_all(actor):
         stoppable = set(actionable_batches(actor).filter(pk__in=stoppable).values_list("pk", flat=True))
-    ends = Predictions(batches).of_batches(batches)
+    ends = Predictions(batches, live=True).of_batches(batches)
     words = in_words(actor, (prediction.cause for prediction in ends.values()))
     unknown = {pk: words[prediction.cause] for pk, prediction in ends.items() if prediction.cause}
     risks = marks_of_batches(actor, batches)

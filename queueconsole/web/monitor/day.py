@@ -49,7 +49,7 @@ def day_page(request: HttpRequest) -> HttpResponse:
     given, listing = DayForm(request).given(), Table[Job](request, COLUMNS, (), "state")
     with read_snapshot():
         day = Day(actor, given["date"], given["folder"], timezone.now())
-        details, folders = Details(day), day.folders()
+        details, folders = Details(day, live=True), day.folders()
         lines = day.find([given["state"]] if given["state"] else [], listing.search)
         if listing.sort.startswith("-"):
             lines.reverse()
