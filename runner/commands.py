@@ -64,7 +64,7 @@ class Commands:
 
     def add_script(self, command: Command, interpreter: list[str], name: str, source: str) -> None:
         """Writes the source to a file of that name, and has the command run it."""
-        if interpreter[0] != system.SHELL and not shutil.which(interpreter[0], path=command.env["PATH"]):
+        if not shutil.which(interpreter[0], path=command.env["PATH"]):
             raise CannotStart(f'The interpreter "{interpreter[0]}" was not found on the agent\'s machine.')
         script = Script(command.env.get("QC_JOB", ""), name, source, command.account.name)
         try:

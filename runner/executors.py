@@ -1,6 +1,7 @@
 """How the agent executes each job type."""
 
 import os
+import re
 import shutil
 import sys
 from collections.abc import Callable
@@ -19,7 +20,8 @@ from runner.requests import RequestExecution
 from runner.system import system
 from runner.system.command import Account, Command
 
-# With no room for a file, a short script travels in the environment, which unlike an argument does not show in `ps`.
+# Writing a file costs as much as the rest of a start. A short script gets one only if it, or code it loads, may use $0.
+MAY_READ_ITS_NAME = re.compile(r"\$\W{0,2}0|\b(eval|source)\b|(?<![\w./])\.\s")
 INLINE_SOURCE = "QUEUECONSOLE_SOURCE"
 INLINE_SHELL = f'eval "unset {INLINE_SOURCE}; ${INLINE_SOURCE}"'
 LONGEST_INLINE = 8000
@@ -88,6 +90,9 @@ def _shell(launch: Launch) -> Execution:
         if may_be_cut_short:
             launch.ask_for_end_mark(command)
         return launch.spawn(command)
+    is_short = system.SHELL and len(source) <= LONGEST_INLINE and not launch.needs_end_mark
+    if is_short and not MAY_READ_ITS_NAME.search(source):
+        return _inline(launch, command)
     if launch.needs_end_mark:
         source = end_mark.with_end_mark(source)
     try:
@@ -96,11 +101,16 @@ def _shell(launch: Launch) -> Execution:
         launch.commands.add_script(command, [system.SHELL or "sh"], "job.sh", f"set -e; {source}")
         launch.ask_for_end_mark(command)
     except CannotStart:
-        if not system.SHELL or len(source) > LONGEST_INLINE or launch.needs_end_mark:
+        if not is_short:
             raise
-        # This may be the very job that clears the disk.
-        command.argv = [system.SHELL, "-ec", INLINE_SHELL, "sh"]
-        command.env[INLINE_SOURCE] = source
+        return _inline(launch, command)  # this may be the very job that clears the disk
+    return launch.spawn(command)
+
+
+def _inline(launch: Launch, command: Command) -> Execution:
+    """The source travels in the environment, which unlike an argument does not show in `ps`."""
+    command.argv = [system.SHELL or "sh", "-ec", INLINE_SHELL, "sh"]
+    command.env[INLINE_SOURCE] = launch.source
     return launch.spawn(command)
 
 

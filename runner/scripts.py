@@ -12,7 +12,7 @@ from runner.handover import HandedScript
 from runner.system import system
 from runner.system.command import Account
 
-LINGER_SECONDS = 0.5  # so that removing a file delays no result, and the job's next run need not write it again
+LINGER_SECONDS = 0.05  # so that removing a file delays no result, and the job's next run need not write it again
 
 
 @dataclass(frozen=True)

@@ -46,13 +46,23 @@ def test_a_run_that_harms_its_script_does_not_harm_the_next(shared, tmp_path, ha
     assert [(shared.result(key).exit_code, shared.output[key]) for key in (first, second)] == [(0, b"1\ndone\n")] * 2
 
 
-def test_a_shell_job_keeps_its_line_numbers(shared):
-    assert ": 3: " in shared.run("# a comment\n\nno-such-command")[1].replace("line ", "")
+@pytest.mark.parametrize("comment", ["# with no file", "# with a file: $0"])
+def test_a_shell_job_keeps_its_line_numbers(shared, comment):
+    assert ": 3: " in shared.run(f"{comment}\n\nno-such-command")[1].replace("line ", "").replace("eval: ", "")
+
+
+@pytest.mark.parametrize(
+    "source", ['cat "${0}"', ". LIBRARY", "cd / &&\n\t. LIBRARY", "true;. LIBRARY", 'eval "$(cat LIBRARY)"']
+)
+def test_code_that_a_shell_job_loads_finds_the_script_too(shared, tmp_path, source):
+    (library := tmp_path / "library.sh").write_text('cat "$0"')
+    source = source.replace("LIBRARY", str(library))
+    assert shared.run(source)[1].endswith(source)
 
 
 def test_a_short_shell_job_runs_with_nowhere_to_put_its_script(mock, launch, tmp_path):
     launch(prelude=f"import tempfile; tempfile.tempdir = '{tmp_path}/absent'")
-    result, output = mock.run("echo cleared\nfalse\necho unreached")
+    result, output = mock.run("echo cleared # $0\nfalse\necho unreached")
     assert (result.exit_code, output) == (1, "cleared\n")
 
 
