@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import NamedTuple
 
+from django.db import connection
+
 from core import sql
 from core.models import User
 
@@ -29,6 +31,15 @@ def read_revisions() -> tuple[int, int]:
 
 def write_revision(revision: int) -> None:
     sql.execute("UPDATE core_pulse SET revision = %s", [revision])
+
+
+def keep_undo_in_memory() -> None:
+    """For the connection that runs passes. SQLite would spill what undoes a statement or a savepoint to a new file.
+
+    Other connections keep the default, since this also holds for sorts, and theirs can be large.
+    """
+    if connection.vendor == "sqlite":
+        sql.execute("PRAGMA temp_store = MEMORY")
 
 
 def privileges_of(user_id: int) -> frozenset[str]:

@@ -11,7 +11,7 @@ from django import db
 from django.utils import timezone
 
 from agents import presence
-from core import notices
+from core import named_queries, notices
 from jobs import tasks
 from jobs.dispatch import ticking
 from jobs.dispatch.dispatcher import dispatcher
@@ -65,6 +65,8 @@ class DispatchService:
     def dispatch(self) -> None:
         dispatcher.woken.wait(REREAD_SECONDS)
         dispatcher.woken.clear()
+        if db.connection.connection is None:
+            named_queries.keep_undo_in_memory()
         dispatcher.run_pass()
         if time.monotonic() - self._heard_at >= HEARTBEAT_SECONDS:
             self._heard_at = time.monotonic()
