@@ -44,6 +44,7 @@ def _set_up_server(bind: str, listener: socket.socket, engines: int) -> None:
     os.environ.update(QUEUECONSOLE_BIND=f"{host}:{listener.getsockname()[1]}", QUEUECONSOLE_ENGINES=str(engines))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     tuning.share_one_heap()
+    tuning.leave_out_unused_libraries()
     set_up_django()
 
 
