@@ -21,7 +21,7 @@ def share_one_heap() -> None:
 def leave_out_unused_libraries() -> None:
     """Django REST framework imports these if they are installed, for parts of it that the console does not use."""
     unused = [name for name in OPTIONAL_FOR_API if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(unused))  # None makes an import fail
+    sys.modules.update(dict.fromkeys(unused))  # type: ignore[arg-type]  # None makes an import fail
     try:
         importlib.import_module("rest_framework.compat")
     finally:
