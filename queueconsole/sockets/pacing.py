@@ -22,7 +22,7 @@ from jobs.monitoring.changed_runs import ChangedRuns, sees_any
 REFRESH_SECONDS, SHARED_REFRESH_SECONDS = 0.015, 0.004  # about what one costs
 INTERVAL, BUSY_INTERVAL = 0.1, 0.6  # the least time between two notices to one page
 # The share of a core for refreshes that can wait. While dispatch is busy it grows with the root of the number of pages.
-BACKGROUND_SHARE, BUSY_SHARE, MAX_BUSY_SHARE = 0.4, 0.025, 0.09
+BACKGROUND_SHARE, BUSY_SHARE, MAX_BUSY_SHARE = 0.2, 0.02, 0.07
 FEW = 4  # pages that cost a refresh each. Telling so few is quicker than finding whom a change concerns.
 STEP_SECONDS = 0.02
 

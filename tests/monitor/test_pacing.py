@@ -41,14 +41,14 @@ def test_every_page_is_told_of_a_change_once_and_the_one_that_it_concerns_first(
 
 def test_a_flow_of_changes_for_some_pages_starves_no_other():
     pacer, pages = open_pages(12)
-    assert {page for _, page in play(pacer, pages[:6], 3)} == set(pages)
+    assert {page for _, page in play(pacer, pages[:6], 5)} == set(pages)
 
 
 @pytest.mark.parametrize("count", [1, 5, 30])
 def test_busy_dispatch_gets_most_of_the_time_and_every_page_still_moves(count):
     pacer, pages = open_pages(count)
-    told = play(pacer, pages, 6, busy=True)
-    assert sum(page.refresh_seconds for _, page in told) < 0.1 * 6
+    told = play(pacer, pages, 7, busy=True)
+    assert sum(page.refresh_seconds for _, page in told) < 0.08 * 7
     assert {page for _, page in told} == set(pages)
 
 
