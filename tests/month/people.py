@@ -55,7 +55,8 @@ class Page(HTMLParser):
     def __init__(self, html):
         super().__init__()
         self.rows, self._words, self._row_starts = [], [], []
-        self.feed(html[html.index("<main") : html.index("</main>")])
+        main = html[html.index("<main") : html.index("</main>")]
+        self.feed(main.replace("<wbr>", ""))  # it lets a path wrap, and shows as nothing
         self.text = " ".join(self._words)
 
     def handle_starttag(self, tag, attrs):
