@@ -35,6 +35,7 @@ async def lifespan(scope: LifespanScope, receive: Receive, send: Send) -> None:
     await asyncio.to_thread(service.stop)
     for task in tasks:
         task.cancel()
+    await asyncio.wait(tasks, timeout=notices.SEND_TIMEOUT)
     notices.publish_on(None)
     await send({"type": "lifespan.shutdown.complete"})
 

@@ -28,6 +28,8 @@ class Relay:
                 await self._renew_pause()
         finally:
             listening.cancel()
+            # It unsubscribes as it ends, and logs a traceback if the loop's shutdown interrupts that.
+            await asyncio.wait([listening], timeout=notices.SEND_TIMEOUT)
 
     async def _renew_pause(self) -> None:
         notices.publish("probe")
