@@ -66,6 +66,8 @@ class Servers(Production):
 
     def upgrade(self, source):
         self.stop()
+        # The released version can log a traceback as it stops, when it finds uvloop in this environment.
+        self.log.rename(self.log.with_name("released.log"))
         self.installation.install(source)
         self.command("migrate", env=self.clock.env)
         self.start()
