@@ -82,7 +82,7 @@ def follow(identity: Identity, group_names: frozenset[str]) -> None:
     wanted = {_group(actor, name) for name in sorted(group_names)}
     own = set(user.groups.all()) - set(identity.granted.all())
     identity.user = accounts.save_user(actor, user, {"groups": own | wanted})
-    identity.granted.set(wanted)
+    identity.granted.set(wanted - own)
     if wanted and identity.suspended:
         _set_active(identity, True)
     elif not wanted and user.is_active:
@@ -106,5 +106,6 @@ def _set_active(identity: Identity, active: bool) -> None:
 def differs(identity: Identity, group_names: frozenset[str]) -> bool:
     """Whether `follow` has anything to do. It takes the lock, which a review of every user should not."""
     granted = {fold(group.name) for group in identity.granted.all()}
+    from_admins = {fold(group.name) for group in identity.user.groups.all()} - granted
     wrong_active_state = identity.suspended if group_names else identity.user.is_active
-    return wrong_active_state or granted != set(map(fold, group_names))
+    return wrong_active_state or granted != set(map(fold, group_names)) - from_admins

@@ -39,7 +39,7 @@ def _reread_ldap() -> None:
 
     identities = Identity.objects.filter(source=Identity.Source.LDAP).order_by("pk")
     timeouts = 0
-    for identity in identities.select_related("user").prefetch_related("granted"):
+    for identity in identities.select_related("user").prefetch_related("granted", "user__groups"):
         try:
             person = look_up(identity.name)
             timeouts = 0
