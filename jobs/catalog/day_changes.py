@@ -143,7 +143,8 @@ def _skip_repeated(actor: Actor, changes: dict[int, _Change], told: QuerySet[Run
             since, until = change.new.span(time.date)  # all of it, in case an edit moves the time to another hour
             period = {"business_date": time.date, "since": max(since, change.settled), "until": until}
             skips.append(PlannedSkip(job_id=pk, **period, user_name=SCHEDULER.name, note=note))
-            acts.append(_act(change.job, business_date=time.date, first_at=time.at, times=1, note=note))
+            details = {"business_date": time.date, "first_at": time.at, "times": 1, "note": note}
+            acts.append(audit.act(change.job, after=details))
             said = f"It already has a run for {time.date}, so its time {_local(time, change.after)} is skipped."
             warnings.append((change.job.path, f"{said} To run it for that date again, un-skip the time."))
     PlannedSkip.objects.bulk_create(skips)
@@ -160,7 +161,7 @@ def _submit_lost(actor: Actor, changes: dict[int, _Change], told: QuerySet[Run],
         for number, time in enumerate(change.lost(done[pk] | skipped)):
             key, note = made_up.lost_date_key(pk, number), f"{actor.name} changed the job's business day."
             submissions.append(Submission(pk, business_date=time.date, start_at=time.at, idempotency_key=key))
-            acts.append(_act(change.job, business_date=time.date, start_at=time.at, note=note))
+            acts.append(audit.act(change.job, after={"business_date": time.date, "start_at": time.at, "note": note}))
             said = f"It has no time left for {time.date}, so a run for that date will start"
             warnings.append((change.job.path, f"{said} {_local(time, change.before)}. To do without, delete that run."))
     if submissions:
@@ -178,10 +179,6 @@ def _dates_of(runs: QuerySet[Run], now: datetime) -> defaultdict[int, set[date]]
     for job_id, day in near.values_list("job", "business_date").distinct():
         dates[job_id].add(day)
     return dates
-
-
-def _act(job: Job, **values: object) -> audit.Act:
-    return audit.Act(job.pk, job.path, {}, audit.plain_mapping(values))
 
 
 def _local(time: Occurrence, dating: Dating) -> str:

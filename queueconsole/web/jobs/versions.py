@@ -74,11 +74,8 @@ class RestoreForm(PageForm):
     def offer(self, *restorations: Restoration) -> None:
         """The box shows only if there is something to go on without."""
         if gone := ", ".join(filter(None, (restoration.deleted_since() for restoration in restorations))):
-            self.fields[
-                WITHOUT_DELETED
-            ].help_text = (
-                f"It names {gone}. That is left out of a list, and any other key that names it is not restored."
-            )
+            text = f"It names {gone}. That is left out of a list, and any other key that names it is not restored."
+            self.fields[WITHOUT_DELETED].help_text = text
         else:
             del self.fields[WITHOUT_DELETED]
 

@@ -98,7 +98,6 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
         "timeline": run.estimate and run.queue and holds(actor, Right.INQUIRE, run.queue),
         "agent": _seen(actor, run.agent),
         "readable": readable,
-        "waits_its_turn": run.waits_its_turn,
         "given_file": readable and files_of([run]).get(run.pk),
         "kept": kept_files.listing(run) if readable else None,
         "variables": sorted(variables_of(run).items()) if readable or deciding else None,
