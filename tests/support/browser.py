@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from django.db import connections
 from playwright.sync_api import expect, sync_playwright
 
 from tests.web.browsing import Browsers
@@ -22,9 +23,12 @@ def visit(world):
 @pytest.fixture(scope="session")
 def chromium():
     path = shutil.which("chromium") or pytest.skip("chromium is not on PATH")
+    connection = connections["default"]
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
         # Playwright leaves an event loop in this thread, and Django would take later tests for async code.
         patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+        # It would also give them a second connection, and close only one of the two before it drops the database.
+        connections["default"] = connection
         yield playwright.chromium.launch(executable_path=path, args=FLAGS)
 
 
