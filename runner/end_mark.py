@@ -27,7 +27,7 @@ CLOSERS = {"if": "fi", "case": "esac", "{": "}", "(": ")"} | dict.fromkeys(("for
 
 _SHELL = re.compile(r"#!.*[/ ](?:a|ba|da|k|mk|z)?sh(?:[ \t].*)?")
 _ERREXIT = re.compile(r"(?:^#!|\bset\b).*[ \t]-[a-zA-Z]*e|(?i:\berr_?exit\b)")
-_SOURCES = re.compile(r"(?:^|[\s;&|(])(?:\.|source|eval)[ \t]")
+_LOADS_CODE = re.compile(r"""(?:^|[\s;&|()`'"\\])(?:\.|(?:source|eval)['"]?)(?:[ \t]|\\\n)""")
 _ASSIGNMENT = re.compile(r"\w+\+?=")
 _SUBSTITUTION = re.compile(r"\$\(|`|\n")  # in a command's name, which must not be worked out twice
 _LAST_COMMANDS_STATE = re.compile(r"PIPESTATUS|\$\{?_\b")  # which a mark in between would overwrite
@@ -209,9 +209,14 @@ def _precedes_name(text: str) -> bool:
     return bool(text.isdigit() or _OPERATOR.fullmatch(text) or _ASSIGNMENT.match(text))
 
 
+def may_load_code(script: str) -> bool:
+    """Whether it may run shell code that its text does not show, through `.`, `source` or `eval`."""
+    return bool(_LOADS_CODE.search(script))
+
+
 def may_stop_at_failures(script: str) -> bool:
     """Whether a script with a `#!` line is for a shell that is understood here, and may ask it for `set -e`."""
-    return bool(_SHELL.fullmatch(script.partition("\n")[0]) and (_ERREXIT.search(script) or _SOURCES.search(script)))
+    return bool(_SHELL.fullmatch(script.partition("\n")[0]) and (_ERREXIT.search(script) or may_load_code(script)))
 
 
 def with_end_mark(source: str) -> str:

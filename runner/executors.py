@@ -21,7 +21,7 @@ from runner.system import system
 from runner.system.command import Account, Command
 
 # Writing a file costs as much as the rest of a start. A short script gets one only if it, or code it loads, may use $0.
-MAY_READ_ITS_NAME = re.compile(r"\$\W{0,2}0|\b(eval|source)\b|(?<![\w./])\.\s")
+READS_ITS_NAME = re.compile(r"\$\W{0,2}0")
 INLINE_SOURCE = "QUEUECONSOLE_SOURCE"
 INLINE_SHELL = f'eval "unset {INLINE_SOURCE}; ${INLINE_SOURCE}"'
 LONGEST_INLINE = 8000
@@ -91,7 +91,7 @@ def _shell(launch: Launch) -> Execution:
             launch.ask_for_end_mark(command)
         return launch.spawn(command)
     is_short = system.SHELL and len(source) <= LONGEST_INLINE and not launch.needs_end_mark
-    if is_short and not MAY_READ_ITS_NAME.search(source):
+    if is_short and not (READS_ITS_NAME.search(source) or end_mark.may_load_code(source)):
         return _inline(launch, command)
     if launch.needs_end_mark:
         source = end_mark.with_end_mark(source)
