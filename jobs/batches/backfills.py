@@ -6,6 +6,7 @@ from itertools import islice
 
 from core.errors import Invalid
 from jobs.batches import beginning, plans
+from jobs.batches.failures import is_open_failure
 from jobs.dates.business_day import DAY
 from jobs.dates.timetable import INSTANT, Timetable
 from jobs.dates.timetables import Dating, current_timetables
@@ -43,7 +44,7 @@ def _scheduled_dates(timetable: Timetable, first: date, last: date) -> Iterator[
 
 def room_in(backfill: Backfill, batches: Collection[tuple[str, str]]) -> int:
     """How many more may start, given each batch's status and who stopped it. A failure pauses the rest."""
-    if any(status == BatchStatus.FAILED and not stopped_by for status, stopped_by in batches):
+    if any(is_open_failure(status, stopped_by) for status, stopped_by in batches):
         return 0
     return max(0, backfill.parallel - sum(status == BatchStatus.RUNNING for status, _ in batches))
 

@@ -25,6 +25,7 @@ from jobs.models import (
     Step,
     StepState,
 )
+from jobs.queries.success import has_succeeded
 
 MAX_DATES = 400  # of a longer range, only the first and the newest are read
 TO_COME: Final = "to come"
@@ -52,7 +53,7 @@ class Result(NamedTuple):
 
     @property
     def succeeded(self) -> bool:
-        return self.status == Status.COMPLETED or self.treated_at is not None
+        return has_succeeded(self.status, self.treated_at)
 
     @property
     def asked_at(self) -> datetime:

@@ -12,6 +12,7 @@ from django.utils import timezone
 from django.utils.functional import cached_property
 
 from core.models import ConsoleState
+from jobs.batches.failures import is_open_failure
 from jobs.dates.timetables import Timetables
 from jobs.forecast import ends
 from jobs.forecast.background import for_live_ends
@@ -110,7 +111,7 @@ class _SharedReading(Reading):
                 status__in=(BatchStatus.WAITING, BatchStatus.COMPLETED)
             )
             batches = list(begun.filter(stopped_by=""))
-            paused = any(batch.status == BatchStatus.FAILED for batch in batches)
+            paused = any(is_open_failure(batch.status, batch.stopped_by) for batch in batches)
             self._backfills[backfill_id] = [Cause("paused")] if paused else [self.of_batch(it).cause for it in batches]
         return self._backfills[backfill_id]
 

@@ -12,6 +12,7 @@ from django.utils.functional import cached_property
 
 from core.actor import Actor
 from core.snapshot import read_snapshot
+from jobs.batches.failures import OPEN_FAILURE, is_open_failure
 from jobs.batches.plans import read_plan
 from jobs.models import STEP_FAILURES, UNFINISHED, Batch, BatchStatus, Job, Run, Status, Step, StepState
 from jobs.models.runs import BLOCKING_FLAGS
@@ -25,7 +26,6 @@ MAX_NAMED = 3  # failed steps, and unfinished runs, for each batch
 DONE = Q(state__in=[StepState.COMPLETED, StepState.NOT_NEEDED])
 FAILED = Q(state__in=STEP_FAILURES)
 HOLDING_UP = FAILED | Q(open_runs__gt=0)
-OPEN_FAILURE = Q(status=BatchStatus.FAILED, stopped_by="")
 ENDINGS: dict[str, str] = {
     StepState.FAILED: "failed",
     StepState.SKIPPED: "was skipped",
@@ -108,7 +108,7 @@ class _Reader:
             yield [f"Stopped by {batch.stopped_by}."]
         if batch.status == BatchStatus.WAITING:
             yield self._why_waiting(batch)
-        elif batch.status == BatchStatus.RUNNING or (batch.status == BatchStatus.FAILED and not batch.stopped_by):
+        elif batch.status == BatchStatus.RUNNING or is_open_failure(batch.status, batch.stopped_by):
             yield from self._steps_in_the_way(batch)
 
     def _steps_in_the_way(self, batch: Batch) -> Iterator[Words]:

@@ -12,6 +12,7 @@ from jobs.batches.arrivals import Arrivals
 from jobs.dates.timetables import Timetables
 from jobs.models import UNFINISHED, Batch, BatchStatus, DateSource, Run, Status
 from jobs.models.runs import FAILURES
+from jobs.queries.success import SUCCEEDED
 from jobs.runs.access import visible_runs
 from jobs.runs.batch_access import visible_batches
 from jobs.runs.replacing import failed_step, with_failed_steps
@@ -53,13 +54,13 @@ class EarlierWork(NamedTuple):
 
 def earlier_work(actor: Actor, asked: Collection[tuple[int, date]]) -> EarlierWork:
     """Which of these jobs and dates would be run a second time, as far as the actor may see. Trials do not count."""
-    succeeded = Q(status=Status.COMPLETED) | Q(status__in=FAILURES, treated_at__isnull=False)
+    done = SUCCEEDED & Q(status__in=(Status.COMPLETED, *FAILURES))  # a step that was passed over did no work
     runs = visible_runs(actor).filter(replaced=False).exclude(date_source=DateSource.TRIAL)
     waiting = visible_batches(actor).filter(status=BatchStatus.WAITING).exclude(date_source=DateSource.TRIAL)
     completed, under_way = set[tuple[int, date]](), set[tuple[int, date]]()
     for chunk in sql.chunked(asked):
         these = Q(job__in={job_id for job_id, _ in chunk}, business_date__in={day for _, day in chunk})
-        completed.update(runs.filter(these, succeeded).values_list("job", "business_date").distinct())
+        completed.update(runs.filter(these, done).values_list("job", "business_date").distinct())
         under_way.update(runs.filter(these, status__in=UNFINISHED).values_list("job", "business_date").distinct())
         under_way.update(waiting.filter(these).values_list("job", "business_date"))
     return EarlierWork(completed.intersection(asked) - under_way, under_way.intersection(asked))

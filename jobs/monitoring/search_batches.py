@@ -9,11 +9,12 @@ from core import sql
 from core.actor import Actor
 from core.names import fold, is_storable
 from core.queries import contains
-from jobs.models import Batch, BatchStatus, Job, Run, Status, Step
+from jobs.models import Batch, BatchStatus, Job, Run, Step
 from jobs.monitoring.batch_summaries import HOLDING_UP
 from jobs.monitoring.search_causes import waiting_because
 from jobs.monitoring.search_dates import dates_like
 from jobs.queries.hints import Among, looked_up, row_by_row
+from jobs.queries.success import SUCCEEDED
 from jobs.runs.access import visible_runs
 from jobs.runs.batch_access import of_jobs_reached
 
@@ -48,7 +49,7 @@ def _jobs(viewer: Actor, batches: QuerySet[Batch], text: str, typed: str) -> Ite
     steps = Step.objects.filter(HOLDING_UP, named, batch=OuterRef("pk"))
     holds_up = looked_up(steps)
     if (reached := of_jobs_reached(viewer)) is not None:
-        runs = Run.objects.filter(named, ~Q(status=Status.COMPLETED), replaced=False, treated_at=None)
+        runs = Run.objects.filter(named, ~SUCCEEDED, replaced=False)
         with_run = looked_up((runs & visible_runs(viewer)).filter(batch=OuterRef("pk")))
         # Steps seen through their job, and those seen through a run, are asked apart: SQLite's parser limits nesting.
         holds_up &= looked_up(steps.filter(reached)) | with_run

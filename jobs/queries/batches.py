@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from django.db import connection
 
 from core import sql
-from jobs.models import STEP_FAILURES, UNFINISHED, Batch, Status, Step
+from jobs.models import STEP_FAILURES, UNFINISHED, Batch, Step
+from jobs.queries.success import has_succeeded
 
 _STEP_FIELDS = [field.attname for field in Step._meta.concrete_fields]
 _CHANGING = ("state", "open_links", "open_triggers", "open_runs", "instruction", "note")
@@ -71,6 +72,6 @@ def current_runs(batch_id: int, job_ids: Iterable[int]) -> Iterator[StepRun]:
         rows = _rows_of_jobs(_CURRENT_RUNS, batch_id, chunk)
         for pk, job_id, status, treated_at, finished_at, triggered_by, inputs in sorted(rows):
             ended_at = treated_at or finished_at
-            succeeded = status == Status.COMPLETED or treated_at is not None
+            succeeded = has_succeeded(status, treated_at)
             trigger_run = json.loads(inputs)[0] if inputs else None
             yield StepRun(pk, job_id, status, succeeded, ended_at and sql.aware(ended_at), triggered_by, trigger_run)

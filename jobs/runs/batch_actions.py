@@ -13,6 +13,7 @@ from core.lock import writing
 from core.models import Right
 from core.rights import require
 from jobs.batches import conditions, mending
+from jobs.batches.failures import is_open_failure
 from jobs.batches.plans import read_plan
 from jobs.batches.triggers import targets_of
 from jobs.models import STEP_TO_COME, Batch, BatchStatus, Condition, Instruction, Job, Run, Status, Step, StepState
@@ -51,7 +52,7 @@ def stop_batch(actor: Actor, batch_id: int, *, whole_backfill: bool = False) -> 
 
 
 def can_be_stopped(batch: Batch) -> bool:
-    return not batch.finished or (batch.status == BatchStatus.FAILED and not batch.stopped_by)
+    return not batch.finished or is_open_failure(batch.status, batch.stopped_by)
 
 
 @writing(runs_only=True)

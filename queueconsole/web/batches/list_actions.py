@@ -9,8 +9,8 @@ from django.utils.functional import SimpleLazyObject
 
 from core.actor import Actor
 from core.errors import Conflict, Forbidden, Invalid, NotFound
+from jobs.batches.failures import OPEN_FAILURE
 from jobs.models import UNFINISHED_BATCH, Batch, BatchStatus, Status
-from jobs.monitoring.batch_summaries import OPEN_FAILURE
 from jobs.runs.access import actionable_runs
 from jobs.runs.batch_access import actionable_batches, visible_batches
 from jobs.runs.batch_actions import NOT_YOURS, reach_of_stop, stop_batches

@@ -7,8 +7,8 @@ from django.utils import timezone
 from django.utils.functional import cached_property
 
 from core.actor import Actor
+from jobs.batches.failures import OPEN_FAILURE
 from jobs.models import UNFINISHED_BATCH, Batch, BatchStatus
-from jobs.monitoring.batch_summaries import OPEN_FAILURE
 from jobs.monitoring.search_batches import search_batches
 from jobs.queries.hints import often, seldom
 from jobs.queries.recent_runs import finished_since

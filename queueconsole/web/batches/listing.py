@@ -11,12 +11,13 @@ from django.shortcuts import render
 from core import sql
 from core.actor import Actor
 from core.snapshot import read_snapshot
+from jobs.batches.failures import OPEN_FAILURE
 from jobs.forecast.predictions import Predictions
 from jobs.forecast.reading import Prediction
 from jobs.forecast.wording import Worded, in_words
 from jobs.models import Batch, BatchStatus, Job
 from jobs.monitoring.at_risk import RiskMark, marks_of_batches
-from jobs.monitoring.batch_summaries import OPEN_FAILURE, Summary, summarize
+from jobs.monitoring.batch_summaries import Summary, summarize
 from jobs.monitoring.sorting import through_values
 from jobs.runs.access import visible_runs
 from jobs.runs.batch_access import actionable_batches

@@ -13,6 +13,7 @@ from core.actor import Actor
 from core.models import Right
 from core.rights import holds
 from core.snapshot import read_snapshot
+from jobs.batches.failures import OPEN_FAILURE
 from jobs.models import Batch, BatchStatus, Verdict
 from jobs.monitoring.at_risk import marks_of_batches
 from jobs.monitoring.outside import needs_of, verdicts_of_batch
@@ -158,7 +159,7 @@ def _variables(actor: Actor, batch: Batch) -> dict[str, str]:
 def _place(actor: Actor, batch: Batch) -> Place:
     batches = visible_batches(actor).filter(backfill=batch.backfill_id).order_by("business_date")
     earlier = batches.filter(business_date__lt=batch.business_date)
-    failed = batches.filter(status=BatchStatus.FAILED, stopped_by="")
+    failed = batches.filter(OPEN_FAILURE)
     return Place(
         earlier.count() + 1,
         batches.count(),

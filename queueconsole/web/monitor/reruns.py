@@ -13,6 +13,7 @@ from jobs.batches.plans import plan_from, read_plan
 from jobs.effective.graph import JobGraph
 from jobs.effective.inheritance import resolve
 from jobs.models import Condition, DateSource, Job, Run, Status
+from jobs.queries.success import SUCCEEDED
 from jobs.runs.access import readable_runs, visible_runs
 from jobs.runs.batch_access import steps_seen
 from jobs.runs.repeats import repeats_of
@@ -135,8 +136,7 @@ def _done_by(run: Run) -> Run | None:
     done = [repeat for repeat in repeats_of(run) if repeat.pk > run.pk and repeat.succeeded]
     if not done and not run.succeeded and run.job_id:
         later = Run.objects.filter(business_date=run.business_date, job=run.job_id, pk__gt=run.pk)
-        succeeded = later.filter(Q(status=Status.COMPLETED) | Q(treated_at__isnull=False))
-        same_work = succeeded.filter(Q(due_at=run.due_at) | ~Q(date_source=DateSource.SCHEDULE))
+        same_work = later.filter(SUCCEEDED, Q(due_at=run.due_at) | ~Q(date_source=DateSource.SCHEDULE))
         done = [
             other for other in same_work.order_by("-pk")[:MAX_COMPARED] if other.start_variables == run.start_variables
         ]
