@@ -78,11 +78,16 @@ class RetriesShape(Shape):
     backoff = Number(help_text="Each delay is this many times the one before.")
     inherit = Flag(
         help_text="Whether a count of 0 leaves the retries to its folders or its target. "
-        "If it is not given, a reference job inherits, and others have no retries."
+        "By default it does not, except on a reference job that also gives `delay` or `backoff`."
     )
 
     defaults = {"count": 0, **_defaults(Job(), "delay", "backoff", prefix="retry_")}
     always_exported = ("count",)
+
+    def to_internal_value(self, data: object) -> dict[str, object]:
+        # Version 0.1.0 showed a reference job that inherits with a count of 0, but never without further keys.
+        only_count = isinstance(data, dict) and data.keys() == {"count"}
+        return self.read(data) | ({"inherit": False} if only_count else {})
 
     def nothing(self) -> dict[str, object]:
         return {**self.defaults, "inherit": True}

@@ -68,6 +68,8 @@ def test_a_reference_takes_env_and_credential_only_from_its_target_s_side(world)
         ({"retries": {"count": 0}}, 0),
         ({"retries": {"count": 1, "inherit": True}}, 1),
         ({"reference": "/A/T"}, 2),
+        ({"reference": "/A/T", "retries": {"count": 0}}, 0),
+        ({"reference": "/A/T", "retries": {"count": 0, "delay": 0, "backoff": 1}}, 2),  # a record of version 0.1.0
         ({"reference": "/A/T", "retries": {"count": 0, "delay": 60}}, 2),  # as in an export from before folders had any
         ({"reference": "/A/T", "retries": {"count": 0, "inherit": False}}, 0),
     ],
