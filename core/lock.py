@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
 from django.db import InterfaceError, OperationalError, connection, transaction
+from django.utils import timezone
 from django.utils.functional import cached_property
 
 from core import named_queries, notices, read_ahead, sql
@@ -104,7 +105,7 @@ def dispatch_lock(unlocked: Sequence[Statement] = ()) -> Iterator[LockedTransact
             yield locked
             locked.run_checks()
             if locked.definitions_written:
-                ConsoleState.objects.update(definitions=random.getrandbits(62))
+                ConsoleState.objects.update(definitions=random.getrandbits(62), defined_at=timezone.now())
             if locked.written:
                 locked.new_revision()
     finally:

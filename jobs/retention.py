@@ -20,6 +20,7 @@ from jobs.models import (
     Batch,
     BatchStatus,
     Claim,
+    DayPlan,
     DeletedFolder,
     DeletedJob,
     FileChunk,
@@ -69,6 +70,7 @@ def prune(now: datetime) -> None:
     _delete(taken.long_gone(history_from, reached))
     _delete(Verdict.objects.filter(deadline__lt=history_from))
     _delete(PlannedSkip.objects.filter(until__lt=history_from))
+    _delete(DayPlan.objects.filter(business_date__lt=history_from.date()))
     _delete(Skip.objects.filter(last_at__lt=history_from))
     _delete(Alert.objects.filter(sent_at__lt=reached - ALERTS_KEPT))
     _delete(Alert.objects.filter(sent_at=None, raised_at__lt=history_from))

@@ -10,6 +10,7 @@ from django.utils import timezone
 from agents import waking
 from jobs import retention
 from jobs.alerts import sending
+from jobs.day import recording
 from jobs.dispatch import ticking
 from jobs.forecast import risk_watch
 from jobs.models import RiskLook
@@ -50,6 +51,11 @@ def watch_far_deadlines() -> None:
 
 
 @shared_task
+def record_day_plans() -> None:
+    recording.record_plans(timezone.now())
+
+
+@shared_task
 def prune() -> None:
     retention.prune(timezone.now())
 
@@ -63,5 +69,6 @@ def due_tasks() -> list["Task[[], None]"]:
         (watch_setbacks, partial(risk_watch.is_due, RiskLook.Kind.SETBACKS)),
         (watch_near_deadlines, partial(risk_watch.is_due, RiskLook.Kind.NEAR)),
         (watch_far_deadlines, partial(risk_watch.is_due, RiskLook.Kind.FAR)),
+        (record_day_plans, recording.is_due),
     ]
     return [task for task, due in checks if due(now)]

@@ -39,6 +39,7 @@ class ConsoleState(models.Model):
 
     revision = models.BigIntegerField(default=0)  # a new random number after every write that placement reads
     definitions = models.BigIntegerField(default=0)  # a new random number after every write of more than runs
+    defined_at = models.DateTimeField(null=True)  # the time of that write
     ticked_at = models.DateTimeField(null=True)
     beat_at = models.DateTimeField(null=True)  # the last tick that came through Celery
     key_check = models.TextField(default="")  # shows whether a process has the key that the secrets need

@@ -26,6 +26,7 @@ def keep_deleted(actor: Actor, jobs: Sequence[Job]) -> None:
             id=job.pk,
             folder_id=job.folder_id,
             below=f"/{job.name}",
+            last_path=job.path,
             held=job.held,
             trusted=job.trusted,
             deleted_at=now,

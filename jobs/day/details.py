@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db.models import Max
 
@@ -15,9 +15,11 @@ from jobs.forecast.causes import TOO_FAR
 from jobs.forecast.predictions import Predictions
 from jobs.forecast.reading import Prediction
 from jobs.forecast.wording import Worded, in_words
-from jobs.models import Job
+from jobs.models import Job, Verdict
 from jobs.monitoring.at_risk import jobs_marked
 from jobs.runs.access import visible_runs
+
+JUDGING_TAKES = timedelta(seconds=10)  # at most, while the console ticks
 
 
 @dataclass
@@ -45,7 +47,7 @@ def _is_unfinished(line: Line) -> bool:
 
 class Details:
     def __init__(self, day: Day, *, live: bool = False) -> None:
-        self.day, self.plan = day, day.catalog.plan_for(day.date)
+        self.day, self.expected = day, day.catalog.expected_on(day.date)
         self.predictions = Predictions(now=day.now, timetables=day.catalog.timetables, live=live)
 
     def _is_beyond_forecast(self, line: Line) -> bool:
@@ -83,23 +85,33 @@ class Details:
             if not _is_unfinished(detail.line):
                 detail.ended_at = ends.get(detail.line.job_id)
         inquired = {detail.line.job_id: detail for detail in details if detail.line.inquired and detail.line.job_id}
-        self._add_times({pk: detail for pk, detail in inquired.items() if pk in self.plan})
+        self._add_times({pk: detail for pk, detail in inquired.items() if pk in self.expected})
+        self._add_judged_deadlines(inquired)
         self._add_forecast([detail for detail in inquired.values() if _is_unfinished(detail.line)])
         return details
 
     def _add_times(self, details: dict[int, JobDetail]) -> None:
         day = self.day
         managed = Job.objects.restrict(day.actor, Right.MANAGE).only("pk").in_bulk(details)
-        lasts = {pk: Due(pk, day.date, self.plan[pk].times[-1]) for pk in details}
+        lasts = {pk: Due(pk, day.date, self.expected[pk].times[-1]) for pk in details}
         deadlines = deadline_times(lasts.values(), day.catalog.timetables)
         for pk, detail in details.items():
             tally = detail.line.tally
             detail.due_at = tally.to_come[0] if tally.to_come else lasts[pk].due_at
             detail.deadline = deadlines.get(lasts[pk])
             if pk in managed:
-                own = (time for time in self.plan[pk].own if time > day.now)
+                own = (time for time in self.expected[pk].planned.own if time > day.now)
                 skipped = {day.catalog.skips.covering(pk, time) is not None for time in own}
                 detail.may_skip, detail.may_unskip = False in skipped, True in skipped
+
+    def _add_judged_deadlines(self, details: dict[int, JobDetail]) -> None:
+        """One that has passed is read from its verdict, since the job may have had another deadline then, or none."""
+        judged_by = self.day.now - JUDGING_TAKES
+        passed = [pk for pk, detail in details.items() if not (detail.deadline and detail.deadline > judged_by)]
+        verdicts = Verdict.objects.filter(job__in=passed, business_date=self.day.date).order_by()
+        judged = dict(verdicts.values_list("job").annotate(Max("deadline")))
+        for pk in passed:
+            details[pk].deadline = judged.get(pk)
 
     def _add_forecast(self, details: list[JobDetail]) -> None:
         predictions = [self._predict([detail.line]) for detail in details]

@@ -13,17 +13,17 @@ from core.errors import NotFound
 from core.models import Right
 from core.names import fold, path_key
 from core.times import check_time
-from jobs.batches.history import COUNTING
 from jobs.dates.business_day import DAY
-from jobs.day.plan import Listed, current_catalog
-from jobs.day.tallies import BLOCKED, FAILED, STATES, Tallies, Tally, runs_of, tally_runs
+from jobs.day.catalog import Listed, current_catalog
+from jobs.day.tallies import BLOCKED, FAILED, STATES, Tallies, Tally, runs_of, runs_of_deleted_jobs, tally_runs
 from jobs.day.today import today
-from jobs.models import Deadline, Detachment, Folder, Job, Verdict
+from jobs.models import Deadline, Folder, Job, Verdict
 from jobs.runs.access import visible_runs
 
 LATE = "late"  # a mark, beside a job's state
 FILTERS = (*STATES, LATE)
 _RANKS = {state: rank for rank, state in enumerate(STATES)}
+_NOT_SUBMITTED = Tally({BLOCKED: 1}, reason="Nothing submitted it.")  # for a job that only missed its deadline
 
 
 @dataclass(slots=True)
@@ -48,6 +48,10 @@ class Part:
         """How many jobs are in each state, and how many are late."""
         states = Counter([line.state for line in self.lines])
         return {state: states[state] for state in STATES} | {LATE: sum(1 for line in self.lines if line.missed)}
+
+
+def _deleted(path: str, tally: Tally, missed: int) -> Line:
+    return Line(None, Listed(path, fold(path), ""), tally, tally.state, missed, False)
 
 
 def _path_key(folder: str) -> str:
@@ -85,34 +89,45 @@ class Day:
 
     def _lines(self, prefix: str) -> list[Line]:
         jobs, missed = self.catalog.jobs, self._missed()
-        visible = visible_runs(self.actor)
+        visible, sees_all = visible_runs(self.actor), Job.held_on_all(self.actor, Right.INQUIRE)
         others, counted = dict[int, Tally](), None
         wanted = {pk for pk, job in jobs.items() if job.key.startswith(prefix)} if prefix != "/" else None
-        if not Job.held_on_all(self.actor, Right.INQUIRE):
+        if not sees_all:
             seen: defaultdict[int, Tally] = defaultdict(Tally)
             tally_runs(visible & runs_of(self.date, wanted), "job", seen)
             inquired = set(Job.objects.restrict(self.actor, Right.INQUIRE).values_list("pk", flat=True))
             wanted = inquired if wanted is None else inquired & wanted
             counted = {pk: tally for pk, tally in seen.items() if pk in wanted}  # Inquire shows every run of a job
             others = {pk: tally for pk, tally in seen.items() if pk not in wanted}
-        tallies = Tallies(self.catalog, self.date, self.now, wanted, counted=counted).by_job
-        if wanted is not None:
-            tallies = {pk: tally for pk, tally in tallies.items() if pk in wanted}
-        deleted: defaultdict[str, Tally] = defaultdict(Tally)
-        jobless = COUNTING.filter(Detachment.runs_without("job"), business_date=self.date)
-        tally_runs(visible & jobless, "job_path", deleted)
+        elif wanted is not None:
+            wanted |= self.catalog.deleted_since(self.date).keys()
+        found = Tallies(self.catalog, self.date, self.now, wanted, counted=counted)
+        tallies = {pk: tally for pk, tally in found.by_job.items() if pk in jobs and (wanted is None or pk in wanted)}
         return [
             *(Line(pk, jobs[pk], tally, tally.state, missed.get(pk, 0), True) for pk, tally in tallies.items()),
             *(Line(pk, jobs[pk], tally, tally.state, 0, False) for pk, tally in others.items()),
-            *(Line(None, Listed(path, fold(path), ""), it, it.state, 0, False) for path, it in deleted.items()),
             *self._only_late(missed.keys() - tallies.keys() - others.keys(), missed),
+            *(self._deleted_jobs(found, missed) if sees_all else self._runs_of_deleted_jobs()),
         ]
 
     def _only_late(self, job_ids: set[int], missed: dict[int, int]) -> list[Line]:
-        """Jobs that missed a deadline because nothing submitted them."""
         inquired = Job.objects.restrict(self.actor, Right.INQUIRE).only("pk").in_bulk(job_ids)
-        tally = Tally({BLOCKED: 1}, reason="Nothing submitted it.")
-        return [Line(pk, self.catalog.jobs[pk], tally, BLOCKED, missed[pk], True) for pk in inquired]
+        return [Line(pk, self.catalog.jobs[pk], _NOT_SUBMITTED, BLOCKED, missed[pk], True) for pk in inquired]
+
+    @staticmethod
+    def _deleted_jobs(found: Tallies, missed: dict[int, int]) -> list[Line]:
+        late = Counter[str]()
+        for job_id, path in found.deleted.items():
+            late[path] += missed.get(job_id, 0)
+        tallies = {path: tally for path, tally in found.by_deleted_path.items() if tally.counts or late[path]}
+        return [
+            _deleted(path, tally if tally.counts else _NOT_SUBMITTED, late[path]) for path, tally in tallies.items()
+        ]
+
+    def _runs_of_deleted_jobs(self) -> list[Line]:
+        tallies: defaultdict[str, Tally] = defaultdict(Tally)
+        tally_runs(visible_runs(self.actor) & runs_of_deleted_jobs(self.date), "job_path", tallies)
+        return [_deleted(path, tally, 0) for path, tally in tallies.items()]
 
     def _missed(self) -> dict[int, int]:
         midnight = datetime.combine(self.date, time(), UTC)

@@ -1,37 +1,35 @@
-"""When each job is due on a business date. It depends on definitions alone, so requests share it until those change."""
+"""When each job is due on a business date, by the definitions as they are now."""
 
 from bisect import bisect_right
 from collections.abc import Iterator
 from datetime import date, datetime
-from functools import cache, lru_cache
+from functools import cache
 from itertools import takewhile
 from typing import NamedTuple
 
 from django.utils.functional import cached_property
 
-from core.models import ConsoleState
 from jobs.dates.timetable import INSTANT, Occurrence, OneSchedule, Timetable
 from jobs.dates.timetables import FOLLOWING_TRIGGERS, Timetables
 from jobs.effective.graph import LINK
-from jobs.models import Job, Schedule
-from jobs.models.catalog import why_held
-from jobs.scheduling.planned_skips import PlannedSkips
+from jobs.models import Schedule
 
 Times = tuple[datetime, ...]  # in order
-DATES_KEPT = 8
-
-
-class Listed(NamedTuple):
-    path: str
-    key: str
-    held: str  # why, if it is
+Upstreams = dict[int, bool]  # each job, and whether it supplies the previous date's run
 
 
 class Planned(NamedTuple):
     times: Times  # its own, and those that it follows
     own: Times
     triggers: list[int]  # the jobs whose times it follows
-    links: dict[int, bool]  # each, and whether it supplies the previous date's run
+    links: Upstreams
+
+    @property
+    def upstreams(self) -> Upstreams:
+        return dict.fromkeys(self.triggers, False) | self.links
+
+
+Plan = dict[int, Planned]  # by job, each after those that lead to it
 
 
 def _on(timetable: Timetable, day: date) -> Iterator[Occurrence]:
@@ -40,20 +38,11 @@ def _on(timetable: Timetable, day: date) -> Iterator[Occurrence]:
     return (occurrence for occurrence in within if occurrence.date == day)
 
 
-class Catalog:
-    """All jobs, as they are defined now."""
+class Planner:
+    """True until a definition changes."""
 
     def __init__(self) -> None:
-        rows = Job.objects.values_list("pk", "path", "key", "held", "folder_held")
-        self.jobs = {
-            pk: Listed(path, key, why_held(held) if held or above else "") for pk, path, key, held, above in rows
-        }
         self.timetables = Timetables()
-        self.plan_for = lru_cache(DATES_KEPT)(self._plan_for)
-
-    @cached_property
-    def skips(self) -> PlannedSkips:
-        return PlannedSkips(datetime.fromisoformat("1970-01-01T00:00Z"))
 
     @cached_property
     def _timed(self) -> list[int]:
@@ -64,8 +53,7 @@ class Catalog:
         self.timetables.load(in_order)
         return in_order
 
-    def _plan_for(self, day: date) -> dict[int, Planned]:
-        """The jobs that are due on the date, each after those that lead to it."""
+    def plan_for(self, day: date) -> Plan:
         alike: dict[object, Times] = {}
 
         @cache
@@ -90,17 +78,7 @@ class Catalog:
             plan[job_id] = Planned(times, own, triggers, links)
         return plan
 
-    def _links(self, job_id: int, links: list[int], day: date) -> dict[int, bool]:
+    def _links(self, job_id: int, links: list[int], day: date) -> Upstreams:
         if len({self.timetables[link].timetable for link in links}) < 2:
             return dict.fromkeys(links, False)
         return {link: bool(lag) for link, lag in self.timetables.lags(job_id, day).items()}
-
-
-@lru_cache(maxsize=1)
-def _catalog_at(_definitions: int) -> Catalog:
-    return Catalog()
-
-
-def current_catalog() -> Catalog:
-    """Call it, and use the answer, inside one `read_snapshot`."""
-    return _catalog_at(ConsoleState.objects.get().definitions)

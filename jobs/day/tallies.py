@@ -14,7 +14,8 @@ from django.utils.functional import cached_property
 from core import sql
 from jobs.batches.history import COUNTING
 from jobs.dates.business_day import DAY
-from jobs.day.plan import Catalog, Planned, Times
+from jobs.day.catalog import Catalog, Expected
+from jobs.day.plan import Planned, Times, Upstreams
 from jobs.deadlines.messages import local_time
 from jobs.models import Batch, DateSource, Detachment, Run, Schedule, Skip, Status, Step, StepState
 from jobs.models.runs import FAILURES
@@ -41,6 +42,7 @@ _OF_STEP = {
     StepState.STOPPED.value: CANCELLED,
     StepState.NOT_NEEDED.value: NOT_NEEDED,
 }
+_OF_DELETED_JOB = (StepState.BLOCKED, StepState.SKIPPED, StepState.NOT_NEEDED)  # others have a run, or never will
 _SCHEDULED = DateSource.SCHEDULE.value
 FOLLOWS_FAILURE = "A job that leads to it did not complete."
 
@@ -76,6 +78,10 @@ def runs_of(day: date, job_ids: Collection[int] | None = None) -> QuerySet[Run]:
     return COUNTING & in_stored_order(dated & Q(job__in=sql.among(job_ids))) if job_ids else Run.objects.none()
 
 
+def runs_of_deleted_jobs(day: date) -> QuerySet[Run]:
+    return COUNTING.filter(Detachment.runs_without("job"), business_date=day)
+
+
 def tally_runs(runs: QuerySet[Run], by: str, tallies: defaultdict[K, Tally]) -> None:
     outcome = Case(When(treated_at=None, then=F("status")), default=Value(Status.COMPLETED.value))
     groups = runs.order_by().values_list(by, outcome, "date_source").annotate(Count("pk"), Max("pk"))
@@ -104,22 +110,25 @@ class Tallies:
         looks_back: bool = True,
     ) -> None:
         self.catalog, self.day, self.now, self.looks_back = catalog, day, now, looks_back
-        self.plan = catalog.plan_for(day)
+        self.expected, self.deleted = catalog.expected_on(day), catalog.deleted_since(day)
         self.only = None if only is None else self._with_those_followed(only)
         self._tallies: defaultdict[int, Tally] = defaultdict(Tally, counted or {})
         unread = self.only - only if self.only and only and counted is not None else self.only
         tally_runs(runs_of(day, unread), "job", self._tallies)
+        self.by_deleted_path: defaultdict[str, Tally] = defaultdict(Tally)  # their runs know only that
+        tally_runs(runs_of_deleted_jobs(day), "job_path", self.by_deleted_path)
+        self._tallies.update((job_id, self.by_deleted_path[path]) for job_id, path in self.deleted.items())
         self._count_steps()
-        for job_id, planned in self.plan.items():
+        for job_id, expected in self.expected.items():
             if self.only is None or job_id in self.only:
-                self._count_times(job_id, planned)
+                self._count_times(job_id, expected)
         self.by_job = {job_id: tally for job_id, tally in self._tallies.items() if tally.counts}
 
     def _with_those_followed(self, job_ids: set[int]) -> set[int]:
         found = set(job_ids)
-        for job_id, planned in reversed(self.plan.items()):
+        for job_id, (_, followed, planned) in reversed(self.expected.items()):
             if job_id in found:
-                found.update(planned.triggers, planned.links)
+                found.update(followed, planned.triggers, planned.links)
         return found
 
     def _count_steps(self) -> None:
@@ -133,7 +142,7 @@ class Tallies:
             Count("pk"), Max("batch"), Max("note")
         )
         for job_id, state, source, count, batch_id, note in groups:
-            if job_id in (self.catalog.jobs if self.only is None else self.only):
+            if job_id in self.catalog.jobs or (job_id in self.deleted and state in _OF_DELETED_JOB):
                 tally = self._tallies[job_id]
                 tally.add(_OF_STEP[state], count)
                 tally.batch_id = max(tally.batch_id, batch_id)
@@ -141,15 +150,15 @@ class Tallies:
                 if state in (StepState.BLOCKED, StepState.SKIPPED):
                     tally.reason = FOLLOWS_FAILURE if state == StepState.BLOCKED else note
 
-    def _count_times(self, job_id: int, planned: Planned) -> None:
-        tally, times = self._tallies[job_id], planned.times
+    def _count_times(self, job_id: int, expected: Expected) -> None:
+        tally, times, planned = self._tallies[job_id], expected.times, expected.planned
         unfired = self._unfired.get(job_id)
         passed = bisect_left(times, unfired) if unfired else bisect_right(times, self.now)
         if passed > tally.scheduled:
-            self._count_passed(job_id, planned, passed - tally.scheduled)
+            self._count_passed(job_id, expected, passed - tally.scheduled)
         if len(times) == 1 and tally.by_hand and len(tally.counts) > 1:
             self._let_later_run_stand_in(tally)
-        if coming := times[passed:]:
+        if (coming := times[passed:]) and job_id not in self.deleted:
             if skipped := self._to_skip(job_id, planned, coming):
                 coming = tuple(time for time in coming if time not in skipped)
                 tally.to_skip = skipped
@@ -165,15 +174,15 @@ class Tallies:
                 tally.counts.pop(state, None)
             tally.reason = ""
 
-    def _count_passed(self, job_id: int, planned: Planned, missing: int) -> None:
+    def _count_passed(self, job_id: int, expected: Expected, missing: int) -> None:
         """Times that have passed, and made neither a run nor a step."""
-        tally = self._tallies[job_id]
-        skips = self._recorded.get(job_id, ())
-        if found := [skip for skip in skips if skip.first_at <= planned.times[-1] and skip.last_at >= planned.times[0]]:
+        tally, times = self._tallies[job_id], expected.times
+        skips = self._skips.get(job_id, ())
+        if found := [skip for skip in skips if skip.first_at <= times[-1] and skip.last_at >= times[0]]:
             tally.add(SKIPPED, missing)
-            tally.reason, tally.last_skipped = found[-1].reason, min(found[-1].last_at, planned.times[-1])
+            tally.reason, tally.last_skipped = found[-1].reason, min(found[-1].last_at, times[-1])
             return
-        before = [*self._triggers(planned), *self._links(planned)]
+        before = self._of(expected.followed)
         skipped = max((other.counts.get(SKIPPED, 0) - len(other.to_skip) for other in before), default=0)
         if skipped:
             tally.add(SKIPPED, min(skipped, missing))
@@ -184,7 +193,7 @@ class Tallies:
         if missing > 0 and states & {FAILED, BLOCKED, CANCELLED}:
             tally.add(BLOCKED, missing)
             tally.reason = FOLLOWS_FAILURE
-        elif states & UNFINISHED:
+        elif any(UNFINISHED & other.counts.keys() for other in self._of(expected.planned.upstreams)):
             tally.add(DUE, missing)
 
     def _to_skip(self, job_id: int, planned: Planned, coming: Times) -> set[datetime]:
@@ -198,7 +207,7 @@ class Tallies:
                     tally.reason = skip.reason if skip else held
         if not (planned.triggers or planned.links):
             return skipped
-        triggers, links = self._triggers(planned), self._links(planned)
+        triggers, links = [self._tallies[pk] for pk in planned.triggers], self._of(planned.links)
         lost = {time for other in triggers + links for time in other.to_skip}
         if any(other.counts.keys() == {SKIPPED} for other in links):
             lost.update(coming)
@@ -215,13 +224,10 @@ class Tallies:
         zone = self.catalog.timetables[job_id].days.time_zone
         return f"{local_time(time, zone)} ({zone})"
 
-    def _triggers(self, planned: Planned) -> list[Tally]:
-        return [self._tallies[job_id] for job_id in planned.triggers]
-
-    def _links(self, planned: Planned) -> list[Tally]:
+    def _of(self, upstreams: Upstreams) -> list[Tally]:
         return [
             self._day_before.get(job_id, Tally()) if earlier else self._tallies[job_id]
-            for job_id, earlier in planned.links.items()
+            for job_id, earlier in upstreams.items()
         ]
 
     @cached_property
@@ -229,7 +235,8 @@ class Tallies:
         """For the links that a join takes from across midnight."""
         if not self.looks_back:
             return {}
-        links = {job_id for planned in self.plan.values() for job_id, earlier in planned.links.items() if earlier}
+        all_links = (job.followed | job.planned.links for job in self.expected.values())
+        links = {job_id for links in all_links for job_id, earlier in links.items() if earlier}
         return Tallies(self.catalog, self.day - DAY, self.now, links, looks_back=False).by_job
 
     @cached_property
@@ -239,9 +246,9 @@ class Tallies:
         return dict(behind.values_list("job").annotate(Min("next_at")))
 
     @cached_property
-    def _recorded(self) -> dict[int, list[Skip]]:
-        first = min(planned.times[0] for planned in self.plan.values())
-        last = max(planned.times[-1] for planned in self.plan.values())
+    def _skips(self) -> dict[int, list[Skip]]:
+        first = min(job.times[0] for job in self.expected.values())
+        last = max(job.times[-1] for job in self.expected.values())
         return _by_job(Skip.objects.filter(first_at__lte=last, last_at__gte=first).order_by("last_at"))
 
 

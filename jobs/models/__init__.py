@@ -33,7 +33,7 @@ from jobs.models.job_types import JOB_TYPES
 from jobs.models.results import FileChunk, OutputChunk, RunResult
 from jobs.models.retention import RetentionState
 from jobs.models.runs import READY, UNFINISHED, Lane, Origin, Run, Share, Spec, Status
-from jobs.models.schedules import BusinessDay, Calendar, PlannedSkip, Schedule, Skip
+from jobs.models.schedules import BusinessDay, Calendar, DayPlan, DayPlanState, PlannedSkip, Schedule, Skip
 from jobs.models.versions import (
     DeletedAncestry,
     DeletedFolder,
@@ -65,6 +65,8 @@ __all__ = [
     "Claim",
     "Condition",
     "DateSource",
+    "DayPlan",
+    "DayPlanState",
     "Deadline",
     "DeletedAncestry",
     "DeletedFolder",

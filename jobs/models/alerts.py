@@ -61,7 +61,8 @@ class Deadline(NodePart):
 class Verdict(models.Model):
     """Whether one occurrence of a job met its deadline."""
 
-    job = models.ForeignKey(Job, models.CASCADE, db_index=False, related_name="verdicts")
+    # The row outlives its job, as runs do.
+    job = models.ForeignKey(Job, models.DO_NOTHING, db_index=False, db_constraint=False, related_name="verdicts")
     business_date = models.DateField()
     due_at = models.DateTimeField(null=True)  # none if the job follows no schedule, and any run of the day will do
     deadline = models.DateTimeField(db_index=True)

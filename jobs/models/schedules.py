@@ -60,7 +60,7 @@ class BusinessDay(NodePart):
 class Skip(models.Model):
     """Consecutive due times that made no run, for one reason."""
 
-    job = models.ForeignKey(Job, models.CASCADE, related_name="skips")
+    job = models.ForeignKey(Job, models.DO_NOTHING, db_constraint=False, related_name="skips")  # it may be deleted
     reason = models.TextField()
     first_at = models.DateTimeField()
     last_at = models.DateTimeField()
@@ -88,6 +88,27 @@ class PlannedSkip(models.Model):
     @property
     def reason(self) -> str:
         return f"Skipped by {self.user_name}: {self.note}"
+
+
+class DayPlan(models.Model):
+    """When each job is due on a business date. No edit changes the times that have passed: see `jobs.day.recording`."""
+
+    business_date = models.DateField(primary_key=True)
+    packed = models.BinaryField()
+
+    class Meta:
+        default_permissions = ()
+
+
+class DayPlanState(models.Model):
+    """One row, shared by all processes: how far the stored plans are up to date."""
+
+    definitions = models.BigIntegerField(null=True)  # as in `ConsoleState`
+    through = models.DateField(null=True)  # the last date that has a plan
+    rest_until = models.DateTimeField()
+
+    class Meta:
+        default_permissions = ()
 
 
 class CalendarUserRight(UserObjectPermissionBase):

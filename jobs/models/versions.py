@@ -25,6 +25,7 @@ class DeletedJob(models.Model):
     # The nearest folder above it that still exists, whose ACEs go on holding for it. `delete_folder` keeps it so.
     folder = models.ForeignKey(Folder, models.PROTECT, related_name="+")
     below = models.TextField()  # the rest of its path, such as /Close
+    last_path = models.TextField(default="")  # as its runs show it, whatever has become of its folders since
     held = models.BooleanField()
     trusted = models.BooleanField(default=False)  # as `Job.trusted`
     deleted_at = models.DateTimeField()

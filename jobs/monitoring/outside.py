@@ -57,15 +57,15 @@ def verdicts_of_batch(batch: Batch, steps: Sequence[StepView]) -> list[Verdict]:
         about |= Q(due_at=batch.due_at) | Q(due_at=None, run=None)
     verdicts = Verdict.objects.filter(about, business_date=batch.business_date, job__in=batch.steps.values("job"))
     seen = {view.step.job_id for view in steps}
-    return [verdict for verdict in verdicts.select_related("job").order_by("met", "deadline") if verdict.job_id in seen]
+    return [verdict for verdict in verdicts.order_by("met", "deadline") if verdict.job_id in seen]
 
 
 def verdicts_of_run(run: Run) -> list[Verdict]:
     """Its own, or that of the occurrence that it belongs to."""
     about = Q(run=run)
-    if run.chain and run.date_source != DateSource.TRIAL:
-        about |= Q(due_at=run.due_at)
-    return list(Verdict.objects.filter(about, job=run.job_id, business_date=run.business_date).order_by("deadline"))
+    if run.job_id and run.chain and run.date_source != DateSource.TRIAL:
+        about |= Q(job=run.job_id, due_at=run.due_at)
+    return list(Verdict.objects.filter(about, business_date=run.business_date).order_by("deadline"))
 
 
 def verdicts_of_job(actor: Actor, job: Job) -> QuerySet[Verdict]:

@@ -8,6 +8,7 @@ from core.actor import Actor
 from jobs.batches.beginning import steps_of
 from jobs.batches.plans import Plan, read_plan
 from jobs.models import STEP_FAILURES, Batch, BatchStatus, Job, Run, Status, Step, StepState
+from jobs.queries.paths import job_names
 from jobs.runs.access import visible_runs
 from jobs.runs.batch_access import steps_seen
 
@@ -65,10 +66,11 @@ class BatchSteps:
 def read_steps(actor: Actor, batch: Batch) -> BatchSteps:
     plan, seen = read_plan(batch.plan_id), steps_seen(actor, batch)
     steps = {step.job_id: step for step in batch.steps.all()} or _not_begun(batch, plan)
+    jobs = Job.objects.only("path").in_bulk(seen)
+    deleted = {name.path: pk for pk, name in job_names(gone).items()} if (gone := seen - jobs.keys()) else {}
     runs = defaultdict(list)
     for run in visible_runs(actor).filter(batch=batch, replaced=False).defer("inputs").order_by("pk"):
-        runs[run.job_id].append(run)
-    jobs = Job.objects.only("path").in_bulk(seen)
+        runs[run.job_id or deleted.get(run.job_path)].append(run)
     hidden = [step for job_id, step in steps.items() if job_id not in seen]
     return BatchSteps(
         plan,

@@ -1,6 +1,6 @@
 """What the tick asks every second. The answer is nearly always "nothing", so building querysets would be its cost."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal
 
 from core import sql
@@ -10,6 +10,9 @@ UNION ALL SELECT 2 FROM jobs_schedule WHERE settled_at > %s LIMIT 1"""
 _AGENTS = """SELECT id FROM agents_agent
 WHERE (link != '' AND seen_at < %s) OR (missed AND silent_since <= %s) OR wake_retry_at <= %s
 OR (silent_since IS NOT NULL AND id IN (SELECT agent_id FROM jobs_run WHERE status = 'Processing'))"""
+_DAY_PLANS = """SELECT 1 FROM core_pulse s LEFT JOIN jobs_dayplanstate p ON TRUE
+WHERE (p.through IS NULL OR p.through != %s OR p.definitions != s.definitions)
+AND (p.rest_until IS NULL OR p.rest_until <= %s OR p.rest_until > %s)"""
 
 
 def swap_tick_time(now: datetime, by_beat: bool) -> datetime | None:
@@ -45,3 +48,8 @@ def agents_to_check(now: datetime, silent_before: datetime) -> list[int]:
 def any_deadline_due(now: datetime, too_far: datetime) -> bool:
     either = "SELECT 1 FROM jobs_deadline WHERE next_at <= %s UNION ALL SELECT 2 FROM jobs_deadline WHERE next_at > %s"
     return bool(sql.rows(f"{either} LIMIT 1", [sql.time_param(now), sql.time_param(too_far)]))
+
+
+def day_plans_due(now: datetime, through: date, latest_rest: datetime) -> bool:
+    """After an edit, and on each new day. A rest beyond `latest_rest` was set by a wrong clock."""
+    return bool(sql.rows(_DAY_PLANS, [through.isoformat(), sql.time_param(now), sql.time_param(latest_rest)]))

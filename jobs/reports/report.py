@@ -13,6 +13,7 @@ from core.actor import Actor
 from core.models import Right
 from core.snapshot import read_snapshot
 from jobs.models import Folder
+from jobs.queries.paths import job_names
 from jobs.reports import troubles
 from jobs.reports.figures import Counts, JobFigures, QueueFigures
 from jobs.reports.periods import Period
@@ -34,14 +35,17 @@ class Report:
             if connection.vendor == "postgresql":  # compiling the test of rights takes ten times as long as running it
                 sql.execute("SET LOCAL jit = off")
             self._tally = Tally(self._selection)
-        for job_id, path, met, count in self._verdicts.values_list("job", "job__path", "met").annotate(
-            count=Count("*")
-        ):
-            job = self._tally.job(job_id, path)
+            self._count_verdicts()
+
+    def _count_verdicts(self) -> None:
+        counts = list(self._verdicts.values_list("job", "met").annotate(count=Count("*")))
+        names = job_names(job_id for job_id, _, _ in counts)
+        for job_id, met, count in (row for row in counts if row[0] in names):  # retention may have forgotten a job
+            job = self._tally.job(*names[job_id])
             if met:
-                job.deadlines_met = count
+                job.deadlines_met += count
             else:
-                job.deadlines_missed = count
+                job.deadlines_missed += count
 
     @cached_property
     def totals(self) -> Counts:

@@ -10,6 +10,7 @@ from django.db.models import Q, QuerySet
 from core import sql
 from jobs.models import UNFINISHED, DateSource, Origin, Run, Status
 from jobs.queries.hints import often, seldom
+from jobs.queries.paths import JobName
 from jobs.runs.repeats import REPEATS
 
 BY_HAND = (DateSource.GIVEN.value, DateSource.CLOCK.value)
@@ -51,18 +52,31 @@ class Attempt(NamedTuple):
         return self.status in UNFINISHED
 
     @property
-    def step(self) -> tuple[int | None, int | None, int | None]:
-        return self.batch_id, self.job_id, self.triggered_by
+    def job(self) -> JobName:
+        return JobName(self.job_id, self.job_path)
 
     @property
-    def work(self) -> tuple[int | None, date, frozenset[tuple[str, str]]]:
-        return self.job_id, self.business_date, frozenset(self.start_variables.items())
+    def step(self) -> tuple[int | None, JobName, int | None]:
+        return self.batch_id, self.job, self.triggered_by
+
+    @property
+    def work(self) -> tuple[JobName, date, frozenset[tuple[str, str]]]:
+        return self.job, self.business_date, frozenset(self.start_variables.items())
 
 
 def read_attempts(runs: QuerySet[Run], column: str, values: Iterable[int | None]) -> list[Attempt]:
     """Of `runs`, those with one of the values in an indexed column."""
     chunks = (runs.filter(seldom(Q(**{f"{column}__in": chunk}))) for chunk in sql.chunked(set(values) - {None}))
     return [Attempt._make(row) for chunk in chunks for row in chunk.values_list(*Attempt._fields)]
+
+
+def attempts_of_jobs(runs: QuerySet[Run], jobs: Iterable[JobName]) -> list[Attempt]:
+    """Of `runs`, which are on a few dates, those of these jobs. A deleted job's are known by its path."""
+    wanted = set(jobs)
+    found = read_attempts(runs, "job", (job.job_id for job in wanted))
+    for paths in sql.chunked(job.path for job in wanted if not job.job_id):
+        found += map(Attempt._make, runs.filter(job=None, job_path__in=paths).values_list(*Attempt._fields))
+    return found
 
 
 class Sequels:
@@ -81,11 +95,12 @@ class Sequels:
             level = {repeat.id for repeat in repeats}
         replaced = [run for run in runs if run.replaced and run.batch_id]
         for jobs in sql.chunked({run.job_id for run in replaced}):
-            for step_run in read_attempts(later.filter(job__in=jobs), "batch", (run.batch_id for run in replaced)):
+            of_jobs = later.filter(Q(job__in=jobs) | Q(job=None) if None in jobs else Q(job__in=jobs))
+            for step_run in read_attempts(of_jobs, "batch", (run.batch_id for run in replaced)):
                 self._steps[step_run.step].append(step_run)
         completed = later.filter(often(Q(status=Status.COMPLETED, date_source__in=BY_HAND, chain=True)))
         on_dates = completed.filter(business_date__in={run.business_date for run in runs})
-        for done in sorted(read_attempts(on_dates, "job", (run.job_id for run in runs))):
+        for done in sorted(attempts_of_jobs(on_dates, (run.job for run in runs))):
             self._done_by_hand[done.work] = done
 
     def of(self, run: Attempt) -> list[Attempt]:

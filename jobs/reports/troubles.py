@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
 
-from jobs.models import DateSource, Origin, Run, Verdict
+from jobs.models import DateSource, DeletedJob, Origin, Run, Verdict
 from jobs.queries.hints import often
+from jobs.queries.paths import JobName, job_names
 from jobs.reports.selection import Selection
-from jobs.reports.sequels import Attempt, Sequels, read_attempts
+from jobs.reports.sequels import Attempt, Sequels, attempts_of_jobs, read_attempts
 from jobs.runs.batch_access import jobs_reached
 
 
@@ -100,14 +101,14 @@ def verdicts_in(selection: Selection) -> QuerySet[Verdict]:
     """Only of jobs whose every run the viewer may see."""
     verdicts = Verdict.objects.filter(deadline__gte=selection.period.since, deadline__lt=selection.period.until)
     if selection.folder:
-        verdicts = verdicts.filter(job__in=selection.jobs.values("pk"))
+        deleted = DeletedJob.objects.filter(last_path__istartswith=f"{selection.folder.path}/")
+        verdicts = verdicts.filter(Q(job__in=selection.jobs.values("pk")) | Q(job__in=deleted.values("pk")))
     reached = jobs_reached(selection.actor)
     return verdicts if reached is None else verdicts.filter(job__in=reached.values("pk"))
 
 
 class _Miss(NamedTuple):
-    job_id: int
-    job__path: str
+    job: JobName
     business_date: date
     due_at: datetime | None
     deadline: datetime
@@ -116,7 +117,8 @@ class _Miss(NamedTuple):
 
 def missed_among(visible: QuerySet[Run], verdicts: QuerySet[Verdict]) -> list[MissedDeadline]:
     rows = verdicts.filter(met=False).order_by("deadline", "pk").values_list(*_Miss._fields)
-    misses = list(map(_Miss._make, rows))
+    names = job_names(row[0] for row in rows)
+    misses = [_Miss(names[job_id], *rest) for job_id, *rest in rows if job_id in names]
     judged = {run.id: run for run in read_attempts(Run.objects.all(), "pk", (miss.run_id for miss in misses))}
     late = _runs_made_late([miss for miss in misses if not miss.run_id])
     sequels, missed = Sequels(visible, [*judged.values(), *late.values()]), []
@@ -125,7 +127,7 @@ def missed_among(visible: QuerySet[Run], verdicts: QuerySet[Verdict]) -> list[Mi
         latest = _deciding(run, sequels.of(run)) if run else None
         latest_id, mended_at = (latest.id, latest.succeeded_at) if latest else (None, None)
         state = _state_of(latest)
-        missed.append(MissedDeadline(miss.job__path, miss.business_date, miss.deadline, state, latest_id, mended_at))
+        missed.append(MissedDeadline(miss.job.path, miss.business_date, miss.deadline, state, latest_id, mended_at))
     return sorted(missed, key=lambda deadline: _URGENCY[deadline.state])
 
 
@@ -136,11 +138,11 @@ def _runs_made_late(misses: list[_Miss]) -> dict[_Miss, Attempt]:
     made_late = Q(added_at__gte=min(miss.deadline for miss in misses), chain=True) & ~Q(date_source=DateSource.TRIAL)
     runs = Run.objects.filter(often(made_late), business_date__in={miss.business_date for miss in misses})
     by_date = defaultdict(list)
-    for run in sorted(read_attempts(runs, "job", (miss.job_id for miss in misses))):
-        by_date[run.job_id, run.business_date].append(run)
+    for run in sorted(attempts_of_jobs(runs, (miss.job for miss in misses))):
+        by_date[run.job, run.business_date].append(run)
     found = {}
     for miss in misses:
-        for run in by_date[miss.job_id, miss.business_date]:
+        for run in by_date[miss.job, miss.business_date]:
             is_another_time = miss.due_at and run.date_source == DateSource.SCHEDULE and run.due_at != miss.due_at
             if run.added_at >= miss.deadline and not is_another_time:
                 found[miss] = run

@@ -6,7 +6,8 @@ from django.db.models import QuerySet
 from rest_framework.response import Response
 
 from core.actor import Actor
-from jobs.models import Job, Verdict
+from jobs.models import Verdict
+from jobs.queries.paths import job_names
 from queueconsole.api.calls import Calls
 from queueconsole.api.run_records import visible_ids
 from queueconsole.definitions.fields import Date, Flag, Text, Time, Whole, iso
@@ -32,7 +33,7 @@ def verdict_page(view: Calls, verdicts: QuerySet[Verdict] | list[Verdict]) -> Re
 
 def _records(actor: Actor, verdicts: Sequence[Verdict]) -> list[Record]:
     seen_runs = visible_ids(actor, (verdict.run_id for verdict in verdicts))
-    paths = dict(Job.objects.filter(pk__in={verdict.job_id for verdict in verdicts}).values_list("pk", "path"))
+    paths = {job_id: name.path for job_id, name in job_names(verdict.job_id for verdict in verdicts).items()}
     return [
         {
             "job": paths.get(verdict.job_id, ""),

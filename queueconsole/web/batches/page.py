@@ -58,6 +58,7 @@ def batch_page(request: HttpRequest, pk: int) -> HttpResponse:
     job = batch.job if batch.job and holds(actor, None, batch.job) else None
     never_began = bool(batch.stopped_by) and not batch.steps.exists()
     verdicts = verdicts_of_batch(batch, seen.steps)
+    named = [(drawing.items[str(verdict.job_id)].name, verdict) for verdict in verdicts]
     forecast = BatchForecast(actor, batch, drawing)
     in_monitor = actor.has("monitor") and actor.has("monitor_jobs")
     context = {
@@ -74,11 +75,11 @@ def batch_page(request: HttpRequest, pk: int) -> HttpResponse:
         "pace": min(len(seen.steps), MAX_PACE_MS),
         "counts": count_statuses(drawing.steps),
         "outside": _shortlist(drawing.outside),
-        "verdicts": verdicts[:MAX_BESIDE],
+        "verdicts": named[:MAX_BESIDE],
         "more_verdicts": len(verdicts[MAX_BESIDE:]),
         "variables": sorted(_variables(actor, batch).items()),
         "place": _place(actor, batch) if batch.backfill_id else None,
-        "missed": next((verdict for verdict in verdicts if not verdict.met), None),
+        "missed": next(((name, verdict.deadline) for name, verdict in named if not verdict.met), None),
         "risk": marks_of_batches(actor, [batch]).get(batch.pk),
         "forecast": forecast,
         "slack": forecast.deadlines[:MAX_BESIDE],

@@ -1,0 +1,126 @@
+"""The record of when each job was due, so that no later edit changes what the Day says of the past.
+
+The plans of the coming dates are stored ahead, and again after each edit. The times before the last edit are read from
+what is stored, and later ones from the definitions.
+"""
+
+import time
+import zlib
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from datetime import date, datetime, timedelta
+from functools import cache
+from typing import NamedTuple
+
+import msgspec
+
+from core.lock import dispatch_lock
+from core.models import ConsoleState
+from core.snapshot import read_snapshot
+from jobs.batches.history import dates_from
+from jobs.catalog import missed_while_deleted
+from jobs.dates.business_day import DAY
+from jobs.day.plan import Plan, Planner, Times, Upstreams
+from jobs.models import DayPlan, DayPlanState, Skip
+from jobs.queries.ticking import day_plans_due
+
+NEAR = 2 * DAY  # zones and business days put a moment's date at most this far from its date in UTC
+LONGEST_OUTAGE = 62 * DAY  # older dates get no record afterwards
+CPU_SHARE = 0.02  # of a core: after one recording, the next waits in proportion to its cost
+MAX_REST = timedelta(minutes=5)  # also how soon another process takes over from one that dies at it
+
+
+class Recorded(NamedTuple):
+    times: Times
+    upstreams: Upstreams  # those that it had at any of these times
+
+
+Record = dict[int, Recorded]  # by job
+_Packed = list[tuple[Times, dict[int, Upstreams]]]  # most jobs share their times with others
+_NEVER_DUE = Recorded((), {})
+
+
+def _pack(record: Record) -> bytes:
+    by_times: defaultdict[Times, dict[int, Upstreams]] = defaultdict(dict)
+    for job_id, (times, upstreams) in sorted(record.items()):
+        by_times[times][job_id] = upstreams
+    return zlib.compress(msgspec.msgpack.encode(list(by_times.items())))
+
+
+def _unpack(packed: bytes | memoryview) -> Record:
+    groups = msgspec.msgpack.decode(zlib.decompress(packed), type=_Packed)
+    return {job_id: Recorded(times, upstreams) for times, jobs in groups for job_id, upstreams in jobs.items()}
+
+
+class Records:
+    """Use it inside a `read_snapshot`. It is true until a definition changes."""
+
+    def __init__(self, now: datetime) -> None:
+        self.state = ConsoleState.objects.get()
+        self.edited_at = min(self.state.defined_at or now, now)  # the clock may have been ahead
+        since = self.edited_at - missed_while_deleted.LOOK_BACK - DAY
+        self.missed = list(Skip.objects.filter(last_at__gte=since, reason=missed_while_deleted.REASON))
+        self.open_from = min([self.edited_at, *(max(skip.first_at, since) for skip in self.missed)])
+
+    def of(self, day: date, plan: Plan) -> Record:
+        """`plan` is the date's, by the definitions."""
+        row = DayPlan.objects.filter(business_date__gte=day).order_by("business_date").first()
+        if not row:
+            return {job_id: Recorded(planned.times, planned.upstreams) for job_id, planned in plan.items()}
+        if row.business_date != day:  # from before the record began: a schedule knows since when it holds, a link not
+            return {job_id: Recorded(planned.times, {}) for job_id, planned in plan.items()}
+        record = self._joined(_unpack(row.packed), plan)
+        self._add_missed(record, plan)
+        return record
+
+    def _joined(self, stored: Record, plan: Plan) -> Record:
+        @cache
+        def join(old: Times, new: Times) -> tuple[Times, bool, bool]:
+            passed, later = old[: bisect_right(old, self.edited_at)], new[bisect_right(new, self.edited_at) :]
+            return passed + later, bool(passed), bool(later)
+
+        record = {}
+        for job_id in stored.keys() | plan.keys():
+            old, new = stored.get(job_id, _NEVER_DUE), plan.get(job_id)
+            times, any_passed, any_later = join(old.times, new.times if new else ())
+            if times:
+                upstreams = (old.upstreams if any_passed else {}) | (new.upstreams if new and any_later else {})
+                record[job_id] = Recorded(times, upstreams)
+        return record
+
+    def _add_missed(self, record: Record, plan: Plan) -> None:
+        """Bringing a job back is the one edit that adds to the past: the times that it missed become skips."""
+        for skip in self.missed:
+            if planned := plan.get(skip.job_id):
+                times, known = planned.times, record.get(skip.job_id, _NEVER_DUE)
+                if missed := times[bisect_left(times, skip.first_at) : bisect_right(times, skip.last_at)]:
+                    record[skip.job_id] = Recorded(tuple(sorted({*known.times, *missed})), known.upstreams)
+
+
+def is_due(now: datetime) -> bool:
+    return day_plans_due(now, through=now.date() + NEAR, latest_rest=now + 2 * MAX_REST)
+
+
+def record_plans(now: datetime) -> None:
+    if not _claim(now):
+        return
+    began, last = time.thread_time(), now.date() + NEAR
+    with read_snapshot():
+        done, records, planner = DayPlanState.objects.get(), Records(now), Planner()
+        first = done.through + DAY if done.through else now.date() - NEAR
+        if done.through and done.definitions != records.state.definitions:
+            first = min(first, records.open_from.date() - NEAR)
+        days = dates_from(min(max(first, last - LONGEST_OUTAGE), last), last)
+        rows = [DayPlan(business_date=day, packed=_pack(records.of(day, planner.plan_for(day)))) for day in days]
+    rest = min(MAX_REST, timedelta(seconds=time.thread_time() - began) / CPU_SHARE)
+    with dispatch_lock():
+        DayPlan.objects.filter(business_date__gt=last).delete()  # the clock was ahead
+        DayPlan.objects.bulk_create(rows, update_conflicts=True, unique_fields=["pk"], update_fields=["packed"])
+        DayPlanState.objects.update(definitions=records.state.definitions, through=last, rest_until=now + rest)
+
+
+def _claim(now: datetime) -> bool:
+    with dispatch_lock():
+        if ours := is_due(now):
+            DayPlanState.objects.update_or_create(pk=1, defaults={"rest_until": now + MAX_REST})
+        return ours
