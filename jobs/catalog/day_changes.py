@@ -55,7 +55,7 @@ def _own_timetables() -> Timetables:
 
 
 def _boundaries(dating: Dating) -> set[object]:
-    return {(own.days.starts, own.days.time_zone) for own in dating.schedules}
+    return {(own.days.starts, own.days.time_zone, bool(own.days.schedule_days)) for own in dating.schedules}
 
 
 class _Comparison:

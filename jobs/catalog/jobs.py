@@ -135,7 +135,7 @@ def save_job(
     before = resolve(affected)
     if folder and moved and edit.obj.folder_held:
         require_leaving(actor, edit.obj.folder_id, folder)
-    if not edit.new and (moved or edit.touches("business_day") or _changes_zone(edit)):
+    if not edit.new and (moved or edit.touches("business_day") or _may_change_days(edit)):
         note_days_before(actor, Job.objects.filter(pk=edit.obj.pk))
     folders_trusted = True
     if folder:
@@ -200,8 +200,10 @@ def _check_uses(actor: Actor, edit: Edit[Job]) -> None:
             require(actor, Right.SUBMIT, schedule["calendar"], "schedules")
 
 
-def _changes_zone(edit: Edit[Job]) -> bool:
+def _may_change_days(edit: Edit[Job]) -> bool:
     before, after = edit.change_of(SCHEDULES) or ([], [])
+    if any(row["calendar"] for row in [*(before or ()), *after]):  # the days are then fitted to its times
+        return True
     return {row["time_zone"] for row in before or ()} != {row["time_zone"] for row in after}
 
 

@@ -41,12 +41,17 @@ def _choose(job: Job, at: datetime | None, day: date | None) -> Choice:
     check_time(at, "at")
     check_time(day, "business_date")
     dating, now = Timetables()[job.pk], timezone.now()
-    chosen_day = dating.days.date_of(at) if at else day
+    chosen_day = dating.date_of_scheduled(at) if at else day
     if not chosen_day or (at and day):
         raise Invalid("Give either a time or a business date.", "at")
     since, until = dating.days.start_of(chosen_day), dating.days.start_of(chosen_day + DAY)
-    if at and _own_times(dating, since, until) != [at]:
+    times = sorted({time for own in dating.schedules for time in times_between([own.timing], *own.span(chosen_day))})
+    if at and times != [at]:
         since, until = at, at + INSTANT
+    elif _own_times(dating, since, until) != times:  # its schedules begin their dates at different times
+        since, until = (times[0], times[-1] + INSTANT) if times else (until, until)
+        if _own_times(dating, since, until) != times:
+            raise Conflict(f"A time of another date lies between those of {chosen_day}. Choose them one by one.")
     if (at or until) <= now:
         raise Conflict("That time has passed." if at else "That date has passed.")
     since = max(since, now)

@@ -17,14 +17,29 @@ class DayRule:
     time_zone: str = "UTC"
     starts: time | None = None  # earlier times belong to the day before
     workdays: Workdays | None = None
+    # Of a schedule with times before `starts`. Friday then lasts until that time on Monday.
+    schedule_days: Workdays | None = None
 
     def date_of(self, moment: datetime) -> date:
-        day = moment.astimezone(ZoneInfo(self.time_zone)).date()
-        # Compared as moments, so that a repeated hour cannot fall back into the day before.
-        return day - DAY if self.starts and moment < self.start_of(day) else day
+        return self._nearest_date(self._day_of(moment), -DAY)
 
     def start_of(self, day: date) -> datetime:
+        """And so the end of the date before."""
+        return self.start_on(self._nearest_date(day, DAY))
+
+    def start_on(self, day: date) -> datetime:
         return datetime.combine(day, self.starts or time(), ZoneInfo(self.time_zone)).astimezone(UTC)
+
+    def _day_of(self, moment: datetime) -> date:
+        day = moment.astimezone(ZoneInfo(self.time_zone)).date()
+        # Compared as moments, so that a repeated hour cannot fall back into the day before.
+        return day - DAY if self.starts and moment < self.start_on(day) else day
+
+    def _nearest_date(self, day: date, step: timedelta) -> date:
+        if not (schedule_days := self.schedule_days):
+            return day
+        days = (day + count * step for count in range(MAX_DAYS_BACK))
+        return next((each for each in days if each in schedule_days or self.is_working_day(each)), day)
 
     def is_working_day(self, day: date) -> bool:
         return self.workdays is None or day in self.workdays
@@ -39,7 +54,7 @@ class DayRule:
         """From midnight UTC of its date, as if there were no summer time: it compares alike on every date."""
         local = moment.astimezone(ZoneInfo(self.time_zone))
         standard_offset = (local.utcoffset() or timedelta()) - (local.dst() or timedelta())
-        return local.replace(tzinfo=None) - datetime.combine(self.date_of(moment), time()) - standard_offset
+        return local.replace(tzinfo=None) - datetime.combine(self._day_of(moment), time()) - standard_offset
 
     def is_shared_with(self, other: "DayRule") -> bool:
         return self.starts is not None and (self.starts, self.time_zone) == (other.starts, other.time_zone)

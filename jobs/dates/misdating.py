@@ -1,8 +1,7 @@
-"""Schedules that count working days, but whose runs would get the business date of another day."""
+"""Schedules for the night before a month's nth working day, where the night after may have been meant."""
 
 from collections.abc import Iterator
 from datetime import datetime
-from itertools import islice
 from zoneinfo import ZoneInfo
 
 from django.db.models import QuerySet
@@ -13,12 +12,10 @@ from jobs.dates.timetables import Timetables
 from jobs.models import Job, Schedule
 from jobs.scheduling.times import Timing
 
-TIMES_CHECKED = 10  # two weeks of working days
-
 
 def misdated(jobs: QuerySet[Job], now: datetime) -> Iterator[tuple[str, str]]:
     """Each such job's path, and a warning."""
-    schedules = Schedule.objects.filter(job__in=jobs, calendar__isnull=False, at=None)
+    schedules = Schedule.objects.filter(job__in=jobs, working_day__isnull=False)
     paths = dict(schedules.order_by("job__key").values_list("job", "job__path"))
     timetables = Timetables()
     timetables.load(paths)
@@ -32,16 +29,11 @@ def misdated(jobs: QuerySet[Job], now: datetime) -> Iterator[tuple[str, str]]:
 
 
 def _warning(schedule: OneSchedule, now: datetime) -> str:
-    timing, days = schedule.timing, schedule.days
-    if not (timing.workdays and timing.cron and (days.starts or timing.day_after)):
+    timing, time = schedule.timing, schedule.next(now)
+    if not (time and timing.working_day and schedule.days.starts):
         return ""
-    for time in islice(schedule.after(now), TIMES_CHECKED):
-        local = time.at.astimezone(ZoneInfo(timing.time_zone))
-        named = local.date() - timing.lag
-        if time.date != named and (timing.working_day or not days.is_working_day(time.date)):
-            said = f"Its run at {local:%H:%M on %A %Y-%m-%d} will have the business date {time.date:%A %Y-%m-%d}."
-            if time.date < named:
-                return f"{said} To run it in the night after {named:%A}, choose Run on the Day After (day_after)."
-            if timing.day_after:
-                return f"{said} To date it {named:%A}, let its business day start later than that time."
-    return ""
+    local = time.at.astimezone(ZoneInfo(timing.time_zone))
+    if time.date >= local.date() - timing.lag:
+        return ""
+    said = f"Its run at {local:%H:%M on %A %Y-%m-%d} will have the business date {time.date:%A %Y-%m-%d}."
+    return f"{said} To run it in the night after {local:%A}, choose Run on the Day After (day_after)."

@@ -13,11 +13,13 @@ from core import sql
 from core.definition_cache import cached_definition
 from core.models import ConsoleSettings
 from jobs.dates.business_day import DayRule
+from jobs.dates.calendar_days import fitted
 from jobs.dates.timetable import INSTANT, AllOf, AnyOf, Occurrence, OneSchedule, Timetable, combined, lags_of
 from jobs.effective.graph import LINK, JobGraph
 from jobs.models import Ancestry, BusinessDay, Calendar, Job, Schedule, Trigger
 from jobs.scheduling import stored
 from jobs.scheduling.stored import Stored
+from jobs.scheduling.times import Timing
 from jobs.scheduling.workdays import Workdays
 
 FOLLOWING_TRIGGERS = (Trigger.When.SUCCESS, Trigger.When.ANY)
@@ -34,7 +36,7 @@ class Dating(NamedTuple):
     schedules: tuple[OneSchedule, ...] = ()  # its own
 
     def date_of_scheduled(self, due_at: datetime) -> date:
-        """Where the job's schedules differ in their zones, each dates its own times."""
+        """Where the job's schedules differ in their days, each dates its own times."""
         for schedule in self.schedules:
             if schedule.days != self.days and schedule.timing.next(due_at - INSTANT) == due_at:
                 return schedule.days.date_of(due_at)
@@ -43,7 +45,7 @@ class Dating(NamedTuple):
     def due_on(self, day: date) -> datetime:
         """The due time of a run that is submitted for the date."""
         first = _first_on(self.timetable, day, in_force=False)
-        return first.at if first else self.days.start_of(day)
+        return first.at if first else self.days.start_on(day)
 
     def is_too_early(self, day: date, now: datetime) -> bool:
         """Whether a run by hand would be a trial."""
@@ -94,18 +96,16 @@ class Timetables:
         edges = self.graph.into(job_id)
         triggers = [self._datings[edge.upstream] for edge in edges if edge.kind in FOLLOWING_TRIGGERS]
         links = [self._datings[edge.upstream] for edge in edges if edge.kind == LINK]
-        own = [
-            OneSchedule(
-                row.timing, self._rule(settings, DayRule(row.timing.time_zone, None, row.timing.workdays)), row.since
-            )
-            for row in schedules
-        ]
+        own = [OneSchedule(row.timing, self._rule_of(row.timing, settings), row.since) for row in schedules]
         joined = combined(AllOf, (link.timetable for link in links))
         timetable = combined(AnyOf, [*own, joined, *(trigger.timetable for trigger in triggers)])
         if own:
             return Dating(own[0].days, timetable, tuple(own))
         followed = next((upstream.days for upstream in triggers + links if upstream.timetable), self._console_rule)
         return Dating(self._rule(settings, followed), timetable)
+
+    def _rule_of(self, timing: Timing, settings: list[BusinessDay]) -> DayRule:
+        return fitted(self._rule(settings, DayRule(timing.time_zone, None, timing.workdays)), timing)
 
     def _rule(self, settings: list[BusinessDay], rule: DayRule) -> DayRule:
         """Each key is the nearest that is set."""

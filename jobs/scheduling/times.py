@@ -56,6 +56,10 @@ class Timing:
     def between(self, after: datetime, until: datetime, limit: int) -> list[datetime]:
         return list(islice(takewhile(lambda due: due <= until, self.times(after)), limit))
 
+    def times_of_day(self, day: date) -> Iterator[datetime]:
+        """The times that it would have on this day, if that were one of its days."""
+        return self._times_on(day, datetime.combine(day - DAY, time(), UTC))
+
     def _by_calendar(self, workdays: Workdays, after: datetime) -> Iterator[datetime]:
         # From the day before, as a clock change can push a late time past midnight.
         first = self._local(max(after, self.at - MAX_MOVE) if self.at else after).date() - DAY

@@ -54,7 +54,7 @@ def _find(request: HttpRequest, pk: int) -> tuple[Actor, Job, date]:
         return actor, job, day
     if not (next_at := next_run_times([pk], timezone.now()).get(pk)):
         raise Conflict(f"{job} has no time to come.")
-    return actor, job, Timetables()[pk].days.date_of(next_at)
+    return actor, job, Timetables()[pk].date_of_scheduled(next_at)
 
 
 def _times(job: Job, day: date, *, skipped: bool) -> list[datetime]:
