@@ -33,11 +33,6 @@ class FilesToKeep(msgspec.Struct):
         """Whether a pattern of either covers one of the other's."""
         return any(itertools.starmap(patterns_meet, itertools.product(self._from_root(), other._from_root())))
 
-    def patterns_from_directory(self) -> list[str]:
-        """These are alike on agents that have the directory in different places."""
-        directory = glob.escape(self.wanted.directory).replace(os.sep, "/")
-        return [pattern.removeprefix(f"{directory}/") for pattern in self._from_root()]
-
     def _from_root(self) -> list[str]:
         directory = glob.escape(self.wanted.directory)
         paths = (os.path.normpath(os.path.join(directory, pattern)) for pattern in self.wanted.patterns)

@@ -33,7 +33,7 @@ DEFAULT_ENGINES = 16
 ARRIVALS_AT_ONCE = 100  # few enough that submitting them does not delay a start
 
 # A run's whole output for as long as it waits its turn on the agent.
-WAITING_FOR_TURN = b"[Waiting for another run that keeps the same files in this directory.]\n"
+WAITING_FOR_TURN = b"[Waiting for another run that keeps the same files.]\n"
 
 JobType = Literal["shell", "python", "powershell", "cmd", "url"]
 FIRST_TYPES = ("shell", "python", "powershell", "url")  # the first console refuses a Hello with others in `types`

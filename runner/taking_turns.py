@@ -23,7 +23,7 @@ class Turn:
     def __init__(self, files: FilesToKeep, handed_pipe: int = -1) -> None:
         self.files = files
         self._over = asyncio.Event()
-        self._worker: Worker | None = None  # holds the tickets, which agents in one directory go by
+        self._worker: Worker | None = None  # holds the tickets, which other agents go by
         self._handed_pipe = handed_pipe  # to such a worker of the agent's previous program
         if handed_pipe >= 0:
             os.set_inheritable(handed_pipe, False)
@@ -60,7 +60,7 @@ class Turn:
         with contextlib.suppress(CannotStart, TimeoutError):
             async with asyncio.timeout(keeping.PATIENCE_SECONDS):
                 self._worker = await Worker.start(hold_tickets, self.files.account)
-                request = Request(self.files.wanted.directory, self.files.patterns_from_directory(), agent)
+                request = Request(self.files.wanted.directory, self.files.wanted.patterns, agent)
                 self._worker.send(msgpack.encode(request))
                 return await self._worker.receive() == WAITING
         return False

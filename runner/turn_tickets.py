@@ -1,4 +1,4 @@
-"""How agents that share a working directory take turns in it. This runs as the job's account, in a process of its own.
+"""How runs that keep the same files take turns across agents. This runs as the job's account, in a process of its own.
 
 For each pattern that it keeps, a run holds a numbered ticket, and waits for the lower ones whose patterns meet its own.
 A ticket is a hidden, empty folder. Unlike a lock, that works on any share and between systems, and unlike a file, it
@@ -9,6 +9,8 @@ import contextlib
 import os
 import secrets
 import threading
+import time
+from collections.abc import Iterator
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +19,7 @@ from urllib.parse import quote, unquote
 import msgspec
 
 from runner.as_account import Channel
+from runner.ticket_places import KeptPath
 
 PREFIX = ".queueconsole-turn-"
 WAITING, TURN = b"waiting", b"turn"
@@ -29,7 +32,7 @@ ANY = ""  # stands for a longer one
 
 class Request(msgspec.Struct, frozen=True):
     directory: str
-    patterns: list[str]  # from there, with / between names
+    patterns: list[str]
     agent: str
 
 
@@ -53,63 +56,116 @@ class Ticket(NamedTuple):
     def name(self) -> str:
         return f"{PREFIX}{quote(self.pattern, safe='')}-{self.number}-{self.agent}-{self.holder}"
 
-    def meets(self, other: "Ticket") -> bool:
-        """An agent orders its own runs without tickets."""
-        patterns = self.pattern, other.pattern
-        return self.agent != other.agent and (ANY in patterns or patterns_meet(*patterns))
+    def covers(self, pattern: str, agent: str) -> bool:
+        """An agent knows its own runs' patterns, however long, and orders them by those."""
+        return self.agent != agent if self.pattern == ANY else patterns_meet(self.pattern, pattern)
 
 
-class _Holder:
-    def __init__(self, request: Request) -> None:
-        self._directory, self._agent = Path(request.directory), request.agent
-        self._patterns = {text if len(quote(text, safe="")) <= LONGEST_PATTERN else ANY for text in request.patterns}
-        self._own: list[Ticket] = []
-        self._now = 0.0  # by the directory's clock
+class _Mark(NamedTuple):
+    """A ticket, where it lies."""
 
-    def take(self) -> list[Ticket]:
-        """Returns the tickets that are ahead."""
-        while True:
-            number, holder = 1 + max((ticket.number for ticket in self._listed()), default=0), secrets.token_hex(4)
-            self._own = [Ticket(number, self._agent, holder, pattern) for pattern in self._patterns]
-            self.renew()
-            valid = filter(self.is_valid, self._listed())
-            rivals = [ticket for ticket in valid if any(map(ticket.meets, self._own))]
-            if all(rival < self._own[0] for rival in rivals):
-                return rivals
-            self.give_up()  # one with a higher number may have looked before ours were there
+    ticket: Ticket
+    folder: Path
 
-    def renew(self) -> None:
-        for ticket in self._own:
-            path = self._directory / ticket.name
-            path.mkdir(exist_ok=True)  # the job may have tidied it away
-            os.utime(path)
-            self._now = path.stat().st_mtime
+    @property
+    def path(self) -> Path:
+        return self.folder / self.ticket.name
 
-    def is_valid(self, ticket: Ticket) -> bool:
-        try:
-            if self._now - (self._directory / ticket.name).stat().st_mtime < EXPIRY_SECONDS:
-                return True
-        except FileNotFoundError:
-            return False
-        self._remove(ticket)
-        return False
+    def renew(self) -> float:
+        """Returns the time by the folder's clock."""
+        self.path.mkdir(exist_ok=True)  # the job may have tidied it away
+        os.utime(self.path)
+        return self.path.stat().st_mtime
 
-    def give_up(self) -> None:
-        for ticket in self._own:
-            self._remove(ticket)
-
-    def _remove(self, ticket: Ticket) -> None:
+    def remove(self) -> None:
         with contextlib.suppress(OSError):
-            (self._directory / ticket.name).rmdir()
+            self.path.rmdir()
 
-    def _listed(self) -> list[Ticket]:
-        tickets = []
-        for name in os.listdir(self._directory):
+
+def _tickets_in(folder: Path) -> Iterator[Ticket]:
+    with contextlib.suppress(OSError):
+        for name in os.listdir(folder):
             if name.startswith(PREFIX):
                 with contextlib.suppress(ValueError):
                     pattern, number, agent, holder = name.removeprefix(PREFIX).rsplit("-", 3)
-                    tickets.append(Ticket(int(number), agent, holder, unquote(pattern)))
-        return tickets
+                    yield Ticket(int(number), agent, holder, unquote(pattern))
+
+
+class _Claim:
+    """A run's place in line for the files of one pattern."""
+
+    def __init__(self, path: KeptPath, agent: str) -> None:
+        self._path, self._agent = path, agent
+        self._own: _Mark | None = None
+        self._now = 0.0
+        self.rivals: list[_Mark] = []
+
+    def mark(self, number: int, holder: str) -> None:
+        """Where the account may write nowhere, it goes on without a ticket."""
+        for folder, pattern in self._path.places_to_mark():
+            written = pattern if len(quote(pattern, safe="")) <= LONGEST_PATTERN else ANY
+            mark = _Mark(Ticket(number, self._agent, holder, written), folder)
+            with contextlib.suppress(OSError):
+                self._now, self._own = mark.renew(), mark
+                return
+
+    def look(self, holder: str) -> None:
+        self.rivals = [
+            _Mark(ticket, folder)
+            for folder, pattern in self._path.places_to_look()
+            for ticket in _tickets_in(folder)
+            if ticket.holder != holder and ticket.covers(pattern, self._agent)
+        ]
+
+    def renew(self) -> None:
+        with contextlib.suppress(OSError):
+            self._now = self._own.renew() if self._own else time.time()
+
+    def drop_ended_rivals(self) -> None:
+        self.renew()
+        self.rivals = list(filter(self._is_valid, self.rivals))
+
+    def _is_valid(self, rival: _Mark) -> bool:
+        with contextlib.suppress(OSError):
+            if self._now - rival.path.stat().st_mtime < EXPIRY_SECONDS:
+                return True
+        rival.remove()
+        return False
+
+    def give_up(self) -> None:
+        if self._own:
+            self._own.remove()
+
+
+class _Holder:
+    """A run's tickets have one number, so that two runs never wait for each other."""
+
+    def __init__(self, request: Request) -> None:
+        self._agent = request.agent
+        self.claims = [_Claim(KeptPath(request.directory, pattern), request.agent) for pattern in request.patterns]
+
+    def take(self) -> None:
+        number = 1
+        while True:
+            holder = secrets.token_hex(4)
+            for claim in self.claims:
+                claim.mark(number, holder)
+            for claim in self.claims:
+                claim.look(holder)
+            last = max(self.ahead(), default=None)
+            if not last or last < Ticket(number, self._agent, holder, ANY):
+                return
+            self.give_up()  # one with a higher number may have looked before ours were there
+            number = last.number + 1
+
+    def ahead(self) -> list[Ticket]:
+        for claim in self.claims:
+            claim.drop_ended_rivals()
+        return [rival.ticket for claim in self.claims for rival in claim.rivals]
+
+    def give_up(self) -> None:
+        for claim in self.claims:
+            claim.give_up()
 
 
 def hold_tickets(channel: Channel) -> None:
@@ -124,15 +180,14 @@ def hold_tickets(channel: Channel) -> None:
 
     threading.Thread(target=wait_for_release, daemon=True).start()
     try:
-        with contextlib.suppress(OSError):  # where the account may not write, it goes on without a ticket
-            if ahead := holder.take():
-                channel.send(WAITING)
-            while ahead and not released.wait(POLL_SECONDS):
-                holder.renew()
-                ahead = list(filter(holder.is_valid, ahead))
+        holder.take()
+        if waits := holder.ahead():
+            channel.send(WAITING)
+        while waits and not released.wait(POLL_SECONDS):
+            waits = holder.ahead()
         channel.send(TURN)
         while not released.wait(RENEW_SECONDS):
-            with contextlib.suppress(OSError):
-                holder.renew()
+            for claim in holder.claims:
+                claim.renew()
     finally:
         holder.give_up()

@@ -1,4 +1,4 @@
-"""Two real agents with one working directory keep their runs' files apart."""
+"""Two real agents that write in one folder keep their runs' files apart."""
 
 import os
 import signal
@@ -43,6 +43,63 @@ def test_each_keeps_its_own(mock, launch, shared, begin, tmp_path, reloaded):
     assert files_of(mock, mock.result(first)) == {"a.csv": b"first\n"}
     assert list(files_of(shared, shared.result(second)).values()) == [b"second\n"]
     wait_for(lambda: not tickets(tmp_path))
+
+
+# A working directory, the pattern that is kept, and the same file as the job writes it.
+WAYS = {
+    "its own folder": ("share/out", "a.csv", "a.csv"),
+    "a folder above": ("share", "out/*.csv", "out/a.csv"),
+    "any folder below": ("share", "*/a.csv", "out/a.csv"),
+    "a folder beside": ("one", "../share/out/a.csv", "../share/out/a.csv"),
+    "a link": ("two", "reports/a.csv", "reports/a.csv"),
+}
+
+
+@pytest.fixture
+def write(begin, tmp_path):
+    for folder in ("share/out", "one", "two"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "two/reports").symlink_to(tmp_path / "share/out")
+
+    def write(console, way, text, then=""):
+        directory, pattern, file = WAYS[way]
+        return begin(console, f"echo {text} > {file}; {then}", pattern, tmp_path / directory)
+
+    return write
+
+
+@pytest.mark.parametrize("first_way", WAYS)
+def test_they_take_turns_from_any_working_directories(mock, launch, shared, write, tmp_path, first_way):
+    launch()
+    for way in WAYS:
+        first = write(mock, first_way, "first", f"echo $$; until [ -e {tmp_path}/go ]; do sleep 0.01; done")
+        mock.pids(first)
+        second = write(shared, way, "second")
+        wait_for(lambda: shared.output[second] == WAITING_FOR_TURN)  # noqa: B023
+        (tmp_path / "go").touch()
+        assert list(files_of(mock, mock.result(first)).values()) == [b"first\n"]
+        assert list(files_of(shared, shared.result(second)).values()) == [b"second\n"]
+        (tmp_path / "go").unlink()
+    wait_for(lambda: not list((tmp_path / "share").rglob(f"{PREFIX}*")))
+
+
+def test_one_agent_s_runs_take_turns_through_a_link_and_mark_no_folder_of_the_job_s(shared, write, tmp_path):
+    first = write(shared, "a folder above", "first", "echo $$; until [ -e go ]; do sleep 0.01; done")
+    shared.pids(first)
+    assert (len(tickets(tmp_path / "share")), tickets(tmp_path / "share/out")) == (1, [])
+    second = write(shared, "a link", "second")
+    wait_for(lambda: shared.output[second] == WAITING_FOR_TURN)
+    (tmp_path / "share/go").touch()
+    assert list(files_of(shared, shared.result(first)).values()) == [b"first\n"]
+    assert list(files_of(shared, shared.result(second)).values()) == [b"second\n"]
+
+
+def test_many_runs_that_come_at_once_go_one_at_a_time(mock, launch, shared, write):
+    launch()
+    arrivals = [(console, f"{way} {console is mock}", way) for way in WAYS for console in (mock, shared)]
+    keys = [write(console, way, text, "sleep 0.1") for console, text, way in arrivals]
+    for key, (console, text, _) in zip(keys, arrivals, strict=True):
+        assert list(files_of(console, console.result(key)).values()) == [f"{text}\n".encode()]
 
 
 def test_a_stopped_run_and_a_killed_agent_leave_no_ticket(mock, launch, shared, begin, tmp_path):
