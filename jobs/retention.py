@@ -19,7 +19,6 @@ from jobs.models import (
     Backfill,
     Batch,
     BatchStatus,
-    Claim,
     DayPlan,
     DeletedFolder,
     DeletedJob,
@@ -75,7 +74,6 @@ def prune(now: datetime) -> None:
     _delete(Alert.objects.filter(sent_at__lt=reached - ALERTS_KEPT))
     _delete(Alert.objects.filter(sent_at=None, raised_at__lt=history_from))
     _delete(SlowRunCheck.objects.exclude(run__in=Run.objects.filter(status=Status.PROCESSING)))
-    _delete(Claim.objects.filter(renewed_at__lt=now - Claim.LAPSES_AFTER))
     _delete(Session.objects.filter(expire_date__lt=now))
     merge_new_output()
     sqlite_file.shrink()

@@ -147,7 +147,7 @@ class Dispatcher:
 
     def _place(self, intake: Intake) -> list[Placed]:
         state = self._state
-        claimed = state.claimed.at(intake.now)
+        claimed = state.claimed.read()
         plan = place(state.snapshot(intake.running.values(), intake.now, self._last_used, claimed))
         self._last_used = plan.last_used
         if plan.starts:

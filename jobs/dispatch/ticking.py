@@ -25,6 +25,7 @@ from jobs.queries.ticking import agents_to_check, any_queue_due, runs_past, swap
 from jobs.runs import overlap
 from jobs.runs.actions import abandon_runs
 from jobs.runs.approval_requests import tell_approvers
+from jobs.runs.finishing import finish_large_actions
 from jobs.runs.follow_ups import OUTAGES, end_waiting
 from jobs.scheduling.windows import note_next_change
 from queues.editing import restart_due
@@ -92,6 +93,7 @@ def _watch_silence(agent: Agent, now: datetime) -> None:
 
 STEPS: list[Callable[[datetime], object]] = [
     fire_due,
+    finish_large_actions,
     release_due,
     expire_waits,
     tell_approvers,

@@ -58,7 +58,7 @@ def explain(actor: Actor, runs: Iterable[Run], preview: Preview | None = None) -
         wording = Wording(actor, preview, blocked)
         reasons |= {run.pk: [*wording.own_reasons(run), *wording.placement_reasons(run)] for run in blocked}
     if unhindered := {pk for pk, found in reasons.items() if not found}:
-        for pk in unhindered & preview.state.claimed.at(preview.now):
+        for pk in unhindered & preview.state.claimed.read():
             reasons[pk] = [Reason("held", ["It is held for a few seconds, by an action on many runs."])]
     return reasons
 

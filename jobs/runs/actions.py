@@ -37,8 +37,8 @@ from jobs.queries.hints import row_by_row
 from jobs.runs import approval_requests, called_off, overlap, priorities, transitions
 from jobs.runs.access import actionable_runs, find_actionable, find_run
 from jobs.runs.follow_ups import end_waiting, follow_up
+from jobs.runs.large_actions import Deed, act_on
 from jobs.runs.large_actions import Which as Which
-from jobs.runs.large_actions import act_on
 from jobs.runs.splitting import split_again
 from jobs.runs.tokens import token_for
 from queues.models import Queue
@@ -86,15 +86,15 @@ def _rows(chunk: list[_Chosen]) -> QuerySet[Run]:
     return Run.objects.filter(pk__in=sql.among(run.pk for run in chunk))
 
 
-def _update(actor: Actor, action: str, which: Which, choose: Callable[[Which], QuerySet[Run]], **values: object) -> int:
+def _update(deed: Deed, which: Which, choose: Callable[[Which], QuerySet[Run]], **values: object) -> int:
     def update(runs: QuerySet[Run]) -> int:
         count = 0
-        for chunk in _audited(actor, action, runs, values):
+        for chunk in _audited(deed.actor, deed.name, runs, values):
             count += _rows(chunk).update(**values)
             overlap.refresh(run.job_id for run in chunk if run.exclusive and run.job_id)
         return count
 
-    return act_on(which, lambda some: choose(some).exclude(**values), update)
+    return act_on(deed, which, lambda some: choose(some).exclude(**values), update)
 
 
 def stop_runs(actor: Actor, which: Which) -> int:
@@ -103,7 +103,7 @@ def stop_runs(actor: Actor, which: Which) -> int:
     def choose(some: Which) -> QuerySet[Run]:
         return _select(actor, some, "stopped", Status.PROCESSING).filter(stopped_by="")
 
-    return _update(actor, "stop", which, choose, stopped_by=actor.name)
+    return _update(Deed(actor, "stop"), which, choose, stopped_by=actor.name)
 
 
 def delete_runs(actor: Actor, which: Which) -> int:
@@ -116,12 +116,13 @@ def delete_runs(actor: Actor, which: Which) -> int:
             count += len(chunk)
         return count
 
-    return act_on(which, lambda some: _select(actor, some, "deleted", Status.ADDED), delete, ENDING_IN_BATCH)
+    deed = Deed(actor, "delete")
+    return act_on(deed, which, lambda some: _select(actor, some, "deleted", Status.ADDED), delete, ENDING_IN_BATCH)
 
 
 def set_runs_held(actor: Actor, which: Which, held: bool) -> int:
     action, done = ("hold", "held") if held else ("release", "released")
-    return _update(actor, action, which, lambda some: _select(actor, some, done, Status.ADDED), held=held)
+    return _update(Deed(actor, action, held), which, lambda some: _select(actor, some, done, Status.ADDED), held=held)
 
 
 def set_priority(actor: Actor, which: Which, priority: int) -> int:
@@ -132,7 +133,7 @@ def set_priority(actor: Actor, which: Which, priority: int) -> int:
         priorities.check_raising(actor, runs, priority)
         return runs
 
-    return _update(actor, "set priority", which, choose, priority=priority)
+    return _update(Deed(actor, "set priority", priority), which, choose, priority=priority)
 
 
 def _change_lanes(chunk: list[_Chosen], change: Callable[[LaneKey], LaneKey], **values: object) -> int:
@@ -157,7 +158,8 @@ def _require_credentials(actor: Actor, runs: QuerySet[Run], field: str) -> None:
 
 
 def move_runs(actor: Actor, which: Which, queue: Queue) -> int:
-    return act_on(which, partial(_choose_to_move, actor, queue), partial(_move, actor, queue))
+    deed = Deed(actor, "move", queue.pk)
+    return act_on(deed, which, partial(_choose_to_move, actor, queue), partial(_move, actor, queue))
 
 
 def _choose_to_move(actor: Actor, queue: Queue, which: Which) -> QuerySet[Run]:
@@ -205,7 +207,8 @@ def _timeouts_in(queue: Queue) -> dict[str, Expression]:
 
 def pin_runs(actor: Actor, which: Which, agent: Agent | None) -> int:
     """Point waiting runs at one agent or, with None, at their queue's."""
-    return act_on(which, partial(_choose_to_pin, actor, agent), partial(_pin, actor, agent))
+    deed = Deed(actor, "set agent", agent.pk if agent else None)
+    return act_on(deed, which, partial(_choose_to_pin, actor, agent), partial(_pin, actor, agent))
 
 
 def _choose_to_pin(actor: Actor, agent: Agent | None, which: Which) -> QuerySet[Run]:
@@ -242,7 +245,7 @@ def acknowledge_runs(actor: Actor, which: Which) -> int:
     def choose(some: Which) -> QuerySet[Run]:
         return _select(actor, some, "acknowledged", *FAILURES)
 
-    return _update(actor, "acknowledge", which, choose, acknowledged=True)
+    return _update(Deed(actor, "acknowledge"), which, choose, acknowledged=True)
 
 
 def clean_note(note: str) -> str:
@@ -254,7 +257,8 @@ def clean_note(note: str) -> str:
 
 def share_runs(actor: Actor, which: Which, groups: Collection[Group]) -> int:
     """Set Roles: exactly these groups may view the runs. Sharing another's run needs Control on its job."""
-    return act_on(which, partial(_choose_to_share, actor), partial(_share, actor, groups))
+    deed = Deed(actor, "share", [group.pk for group in groups])
+    return act_on(deed, which, partial(_choose_to_share, actor), partial(_share, actor, groups))
 
 
 def _choose_to_share(actor: Actor, which: Which) -> QuerySet[Run]:

@@ -1,17 +1,21 @@
 """An action on very many runs takes the lock for a part of them at a time, so that other work goes on beside it.
 
-A `Claim` keeps its runs from starting until the last part is done. After a crash, the parts that were done stay done.
+A `Claim` keeps its runs from starting until the last part is done. After a crash, `finishing` does the rest.
 """
 
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple, Self
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from core.actor import Actor
 from core.lock import holds_lock, writing
+from core.models import User
 from jobs.models import Claim, Run, Status
+from jobs.runs.follow_ups import OUTAGES
 
 Which = int | list[int] | QuerySet[Run]
 _Chosen = tuple[int, int | None, str]  # a run's id, batch and status
@@ -19,37 +23,76 @@ RUNS_AT_ONCE = 2500
 PAUSE_SECONDS = 0.02  # between parts, for those who wait for the lock: it is not fair
 
 
+class Deed(NamedTuple):
+    """What is being done, in a form that another process can take up."""
+
+    actor: Actor
+    name: str
+    value: bool | int | list[int] | None = None
+
+
 class LargeAction:
     def __init__(self, claim: Claim) -> None:
         self._claim = claim
+        self._stored = Claim.objects.filter(pk=claim.pk)
 
-    @contextmanager
-    def part(self) -> Iterator[None]:
-        time.sleep(PAUSE_SECONDS)
-        with writing(runs_only=True):
-            yield
-            Claim.objects.filter(pk=self._claim.pk).update(renewed_at=timezone.now())
+    @classmethod
+    def begin(cls, deed: Deed, parts: list[list[int]], waiting: Sequence[int] = ()) -> Self:
+        actor = deed.actor
+        who = [actor.user and actor.user.pk, actor.address, actor.run_id, actor.system]
+        with writing():  # as a change of the definitions, which has each dispatcher look for claims
+            claim = Claim(renewed_at=timezone.now(), size=len(waiting), run_ids=list(waiting))
+            claim.deed, claim.parts = [who, deed.name, deed.value], parts
+            claim.save()
+        return cls(claim)
+
+    @property
+    def deed(self) -> Deed:
+        (user_id, *rest), name, value = self._claim.deed
+        return Deed(Actor(User.objects.filter(pk=user_id).first(), *rest), name, value)
+
+    def carry_out(self, act: Callable[[list[int]], object]) -> None:
+        while self.do_next_part(act):
+            pass
+
+    def do_next_part(self, act: Callable[[list[int]], object], *, renew: bool = True) -> bool:
+        """Whether any are left. Each part is done once, even if a process that was taken for dead goes on."""
+        try:
+            with part():
+                if (done := self._stored.values_list("parts_done", flat=True).first()) is None:
+                    return False
+                act(self._claim.parts[done])
+                if done + 1 == len(self._claim.parts):
+                    self._stored.delete()
+                    return False
+                self._stored.update(parts_done=done + 1, renewed_at=timezone.now() if renew else F("renewed_at"))
+                return True
+        except OUTAGES:
+            raise
+        except Exception:  # as when a right is revoked halfway: another try would fare no better
+            with writing(runs_only=True):
+                self._stored.delete()
+            raise
 
     def claim_too(self, runs: Sequence[Run]) -> None:
         """Inside the part that made them."""
-        run_ids = self._claim.run_ids
-        run_ids += [run.pk for run in runs]
-        Claim.objects.filter(pk=self._claim.pk).update(size=len(run_ids), run_ids=run_ids)
+        run_ids = self._stored.values_list("run_ids", flat=True).get() + [run.pk for run in runs]
+        self._stored.update(size=len(run_ids), run_ids=run_ids)
 
 
 @contextmanager
-def large_action(run_ids: Sequence[int] = ()) -> Iterator[LargeAction]:
-    with writing():  # as a change of the definitions, which has each dispatcher look for claims
-        claim = Claim.objects.create(renewed_at=timezone.now(), size=len(run_ids), run_ids=list(run_ids))
-    try:
-        yield LargeAction(claim)
-    finally:
-        with writing(runs_only=True):
-            Claim.objects.filter(pk=claim.pk).delete()
+def part() -> Iterator[None]:
+    time.sleep(PAUSE_SECONDS)
+    with writing(runs_only=True):
+        yield
 
 
 def act_on(
-    which: Which, choose: Callable[[Which], QuerySet[Run]], act: Callable[[QuerySet[Run]], int], batch_cost: int = 1
+    deed: Deed,
+    which: Which,
+    choose: Callable[[Which], QuerySet[Run]],
+    act: Callable[[QuerySet[Run]], int],
+    batch_cost: int = 1,
 ) -> int:
     """`choose` checks the rights and writes nothing. `act` gets what it chose, under the same holding of the lock.
 
@@ -61,12 +104,10 @@ def act_on(
     if len(parts) <= 1:
         with writing(runs_only=True):
             return act(choose(parts[0] if parts else which))
-    count = 0
-    with large_action([pk for pk, _, status in chosen if status == Status.ADDED]) as action:
-        for run_ids in parts:
-            with action.part():
-                count += act(choose(run_ids))
-    return count
+    counts = []
+    action = LargeAction.begin(deed, parts, [pk for pk, _, status in chosen if status == Status.ADDED])
+    action.carry_out(lambda run_ids: counts.append(act(choose(run_ids))))
+    return sum(counts)
 
 
 def _read(runs: QuerySet[Run]) -> list[_Chosen]:

@@ -28,7 +28,7 @@ from jobs.runs.access import actionable_runs, find_actionable
 from jobs.runs.actions import clean_note
 from jobs.runs.admission import definitions_of
 from jobs.runs.follow_ups import FollowUps
-from jobs.runs.large_actions import large_action
+from jobs.runs.large_actions import Deed, LargeAction, part
 from jobs.runs.replacing import Replacement
 from jobs.runs.submitting import check_submissions, submit
 from jobs.submission import Submission
@@ -63,18 +63,19 @@ def rerun_many(actor: Actor, run_ids: Iterable[int], *, chain: bool = True, stri
     parts = _in_parts(run_ids) if chain and len(run_ids) > BATCHES_AT_ONCE and not holds_lock() else []
     if len(parts) <= 1:
         return _rerun_part(actor, run_ids, chain=chain, strict=strict)
-    reruns = Reruns([], [])
-    with large_action() as action:
-        for part in parts[1:] if strict else ():  # on trial, so that a refusal comes before any rerun
-            with action.part(), transaction.atomic():
-                _rerun_part(actor, part, chain=True, strict=True)
-                transaction.set_rollback(True)
-        for part in parts:
-            with action.part():
-                made, refused = _rerun_part(actor, part, chain=True, strict=strict)
-                action.claim_too(made)
-            reruns.made.extend(made)
-            reruns.refused.extend(refused)
+    for some in parts[1:] if strict else ():  # on trial, so that a refusal comes before any rerun
+        with part(), transaction.atomic():
+            _rerun_part(actor, some, chain=True, strict=True)
+            transaction.set_rollback(True)
+    reruns, action = Reruns([], []), LargeAction.begin(Deed(actor, "rerun"), parts)
+
+    def act(some: list[int]) -> None:
+        made, refused = _rerun_part(actor, some, chain=True, strict=strict)
+        action.claim_too(made)
+        reruns.made.extend(made)
+        reruns.refused.extend(refused)
+
+    action.carry_out(act)
     return reruns
 
 

@@ -11,7 +11,7 @@ from core.actor import COMMAND_LINE
 from core.lock import writing
 from core.models import ConsoleSettings, ConsoleState, Credential
 from jobs.dispatch.firing import skip_missed
-from jobs.models import STEP_TO_COME, Alert, Batch, BatchStatus, Destination, Instruction, Job, Run, Status, Step
+from jobs.models import STEP_TO_COME, Alert, Batch, BatchStatus, Claim, Destination, Instruction, Job, Run, Status, Step
 from jobs.runs.actions import set_runs_held
 from jobs.runs.approval_requests import request_again
 from jobs.runs.batch_actions import stop_batches
@@ -42,6 +42,7 @@ def halt(taken_at: datetime) -> str:
     skip_missed(now, "The console was restored from a backup, and this time may already have run.")
     Job.objects.filter(on_file__isnull=False).update(files_restored_at=now)
     Alert.objects.filter(sent_at=None).delete()
+    Claim.objects.all().delete()  # the rest of a release or a rerun may have run since
     ConsoleState.objects.update(ticked_at=now, beat_at=None)
     audit.record(COMMAND_LINE, "restore", ConsoleSettings.load(), after={"taken_at": taken_at})
     backfills = f" Dates of backfills stopped before they began: {dates:,}." if dates else ""

@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 import pytest
+from django.contrib.auth.models import Group
 
 from core.errors import Forbidden
 from core.lock import holds_lock
@@ -10,9 +11,9 @@ from core.models import AuditEntry
 from jobs.models import Claim, Run
 from jobs.monitoring.preview import Preview
 from jobs.monitoring.waiting import explain
-from jobs.retention import prune
-from jobs.runs import large_actions, rerunning
+from jobs.runs import actions, large_actions, rerunning
 from jobs.runs.actions import delete_runs, move_runs, set_priority, set_runs_held
+from jobs.runs.finishing import USE_CASES
 from jobs.runs.rerunning import rerun_many
 from tests.batches.shop import MINUTE, same
 
@@ -88,19 +89,88 @@ def test_a_refusal_for_the_last_run_changes_none(world):
     assert not Run.objects.filter(queue=spare).exists()
 
 
-def test_the_claim_of_a_process_that_died_lapses(world):
-    _, runs = backlog(world, 2)
-    with large_actions.large_action([run.pk for run in runs]):
-        left = Claim.objects.get()
-    left.save()
-    world.tick(after=1)
-    assert world.processing() == []
-    [reason] = explain(world.admin, runs, Preview(world.now))[runs[0].pk]
-    assert "an action on many runs" in reason.message
-    world.tick(after=Claim.LAPSES_AFTER.total_seconds())
-    assert world.processing() == runs
-    prune(world.now)
+def cut_off(between, action):
+    """The process dies once the first part is done."""
+
+    def die():
+        raise SystemExit
+
+    between += [lambda: None, die]
+    with pytest.raises(SystemExit):
+        action()
+
+
+def take_over(world):
+    world.tick(Claim.objects.get().renewed_at + Claim.LAPSES_AFTER)
     assert not Claim.objects.exists()
+
+
+def test_no_run_of_a_delete_that_a_crash_cut_off_ever_starts(world, between):
+    _, runs = backlog(world)
+    operator = world.user("olga", "monitor_edit", "manage_job")
+    cut_off(between, lambda: delete_runs(operator, waiting()))
+    world.tick(after=1)
+    [reason] = explain(world.admin, runs[-1:], Preview(world.now))[runs[-1].pk]
+    assert (waiting().count(), "an action on many runs" in reason.message) == (3, True)
+    take_over(world)
+    assert list(Run.objects.values_list("status", "reason")) == [("Deleted", "Deleted by olga.")] * 5
+    assert AuditEntry.objects.filter(action="delete").count() == 5
+
+
+@pytest.mark.parametrize("name", sorted(USE_CASES.keys() - {"delete", "rerun"}))
+def test_the_tick_finishes_each_action(world, between, name):
+    _, runs = backlog(world, started=name in ("stop", "acknowledge"))
+    admin, everything = world.admin, Run.objects.all()
+    spare, agent = world.queue("Spare", started=False), world.agent("etl").agent
+    group = Group.objects.create(name="Readers")
+    world.dispatch()
+    everything.update(held=name == "release")
+    for run in runs if name == "acknowledge" else ():
+        world.finish(run, "failed")
+    action, changed = {
+        "stop": (lambda: actions.stop_runs(admin, everything), {"stopped_by": admin.name}),
+        "acknowledge": (lambda: actions.acknowledge_runs(admin, everything), {"acknowledged": True}),
+        "hold": (lambda: set_runs_held(admin, everything, True), {"held": True}),
+        "release": (lambda: set_runs_held(admin, everything, False), {"held": False}),
+        "set priority": (lambda: set_priority(admin, everything, 7), {"priority": 7}),
+        "move": (lambda: move_runs(admin, everything, spare), {"queue": spare}),
+        "set agent": (lambda: actions.pin_runs(admin, everything, agent), {"lane__agent": agent}),
+        "share": (lambda: actions.share_runs(admin, everything, [group]), {"shares__group": group}),
+    }[name]
+    cut_off(between, action)
+    assert everything.filter(**changed).count() == 2
+    take_over(world)
+    assert everything.filter(**changed).count() == 5
+
+
+def test_a_rerun_that_was_cut_off_reruns_each_batch_once(shop, between):
+    shop.diamond()
+    for day in (14, 15, 16):
+        shop.submit("Extract", day)
+    shop.wait(HOUR)
+    cut_off(between, lambda: rerun_many(shop.admin, [run.pk for run in shop.runs("Post")]))
+    take_over(shop.world)
+    assert sorted(shop.days("Post")) == [14, 14, 15, 15, 16, 16]
+
+
+def test_a_process_that_was_only_slow_repeats_no_part(shop, between):
+    shop.diamond()
+    for day in (14, 15, 16):
+        shop.submit("Extract", day)
+    shop.wait(HOUR)
+    between += [lambda: None, lambda: (take_over(shop.world), shop.wait(HOUR))]
+    rerun_many(shop.admin, [run.pk for run in shop.runs("Post")])
+    assert len(shop.runs("Post")) == 6
+
+
+def test_the_rest_is_not_done_for_someone_who_has_lost_the_right(world, between, caplog):
+    backlog(world)
+    operator = world.user("olga", "monitor_edit", "manage_job")
+    cut_off(between, lambda: delete_runs(operator, waiting()))
+    operator.user.user_permissions.clear()
+    take_over(world)
+    assert len(world.processing()) == 3
+    assert "You need the privilege monitor_edit" in caplog.text
 
 
 def test_a_rerun_waits_for_an_input_that_a_later_part_reruns(shop):
