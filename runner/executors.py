@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from runner import end_mark
-from runner.batch_files import check_values
+from runner.batch_files import check_values, stopping_at_failures
 from runner.commands import PACKAGE, Commands, is_on_share
 from runner.errors import CannotStart
 from runner.journal import Result
@@ -153,8 +153,10 @@ def _cmd(launch: Launch) -> Execution:
         )
     check_values(launch.source, command.env)
     program = os.path.join(os.environ["SYSTEMROOT"], "System32", "cmd.exe")
+    source = stopping_at_failures(launch.source, with_end_mark=launch.needs_end_mark)
     # cmd.exe misses labels in a file with bare line feeds.
-    launch.commands.add_script(command, [program], "job.cmd", launch.source.replace("\n", "\r\n") + "\r\n")
+    launch.commands.add_script(command, [program], "job.cmd", source.replace("\n", "\r\n") + "\r\n")
+    launch.ask_for_end_mark(command)
     command.line = f'"{program}" {CMD_OPTIONS} ""{command.argv[-1]}" & "{PACKAGE / "windows" / "exit.cmd"}""'
     return launch.spawn(command)
 

@@ -1,8 +1,10 @@
-"""A submitted value never becomes a command of a batch file."""
+"""A submitted value never becomes a command of a batch file, and a check goes only where a command may stand."""
+
+from itertools import pairwise
 
 import pytest
 
-from runner.batch_files import check_values
+from runner.batch_files import check_values, stopping_at_failures
 from runner.errors import CannotStart
 
 pytestmark = pytest.mark.once
@@ -34,3 +36,21 @@ def test_a_value_that_cmd_would_parse_is_refused(line, value):
 )
 def test_a_value_that_stays_text_is_allowed(line, value):
     assert check_values(line, {"QC_VAR_A": value, "QC_FILE": value}) is None
+
+
+@pytest.mark.parametrize(
+    ("source", "checked"),
+    [
+        ("a || exit /b 1\nb && c\nd", ["a || exit /b 1", "b && c"]),
+        ("(\n  a\n  b\n) | sort\nc", [") | sort"]),
+        ("a | (\n  b\n)\nc", [")"]),
+        ("(\n  a\n) > out\nb", ["a", ") > out"]),
+        ("for %%f in (a\n  b) do (\n  c\n)\nd", ["c", ")"]),
+        ('"%~dp0a"\nb', ['"%~dp0a"']),
+        ('more +2 "%~f0"\nexit /b\ndata', []),
+        ("a || goto mend\nb", []),
+    ],
+)
+def test_which_lines_are_checked(source, checked):
+    lines = stopping_at_failures(source, with_end_mark=False).split("\n")
+    assert [line.strip() for line, after in pairwise(lines) if after.startswith("@if errorlevel")] == checked

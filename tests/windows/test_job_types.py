@@ -58,6 +58,39 @@ def test_exit_codes_read_sensibly(shared, source, code, reason):
     assert (result.exit_code, result.reason) == (code, reason)
 
 
+@pytest.mark.parametrize(
+    ("source", "code", "printed"),
+    [
+        ("echo a\ncmd /c exit 3\ncmd /c echo b", 3, "a"),
+        ("rem errorlevel\nif 1==2 (echo a || exit /b 1)\ncmd /c exit -1\ncmd /c echo b", 2**32 - 1, ""),
+        ("for %%n in (0 4 0) do (\n  echo %%n\n  cmd /c exit %%n\n)\ncmd /c echo b", 4, "0 4"),
+        ("if 1==2 (\n  echo a\n) else (\n  cmd /c exit 5\n  echo b\n)", 5, ""),
+        ("call :load\necho b\nexit /b 0\n:load\ncmd /c exit 6\necho c", 6, ""),
+        ("set A=1\necho a ^\nb\nfor %%n in (\n  c\n  d\n) do echo %%n\n:: the end\n", 0, "a b c d"),
+        ("cmd /c exit 3\nif errorlevel 8 exit /b 1\ncmd /c echo b", 0, "b"),
+        ("cmd /c exit 3 || echo a\ncmd /c echo b", 0, "a b"),
+    ],
+)
+def test_a_batch_file_stops_at_a_failing_line_unless_it_handles_failures(shared, source, code, printed):
+    result, output = shared.run(source, type="cmd")
+    own, _, note = output.partition("[")
+    assert (result.exit_code, own.split(), "the script stops" in note) == (code, printed.split(), bool(code))
+
+
+@pytest.mark.parametrize(
+    ("source", "outcome"),
+    [
+        ("cmd /c exit 1\necho b", "failed"),
+        ("echo a\ncmd /c exit 1\nrem the end", "completed"),
+        ("echo a\nexit /b 1\necho b", "completed"),
+        ("cmd /c exit 1\nexit /b %ERRORLEVEL%", "completed"),
+    ],
+)
+def test_a_success_code_does_not_excuse_a_batch_file_that_was_cut_short(shared, source, outcome):
+    result, _ = shared.run(source, type="cmd", success_codes=[0, 1])
+    assert (result.outcome, result.exit_code) == (outcome, 1)
+
+
 def test_a_value_never_becomes_a_command(shared):
     job = {"type": "cmd", "env": {"QC_VAR_A": "a & echo b"}}
     result, output = shared.run("echo %QC_VAR_A%", **job)
