@@ -15,7 +15,7 @@ from queueconsole.web.frame.tabs import Detail, Tab
 
 COLUMNS = [
     Column("Name", "name", "key"),
-    Column("Kind", "kind", "object_kind"),
+    Column("Kind", "kind", "object_kind", css="kind"),
     *(Column(str(right.label), css="center") for right in Right),
 ]
 

@@ -55,4 +55,6 @@ function showAll() {
 }
 document.addEventListener("htmx:afterSwap", showAll);
 showAll();
-document.querySelector(":is(.tree, .chain) [aria-current]")?.scrollIntoView({ block: "nearest", container: "nearest" });
+for (const current of document.querySelectorAll(":is(.tree, .chain, .chain-list) [aria-current]")) {
+  current.scrollIntoView({ block: "nearest", container: "nearest" });
+}

@@ -16,6 +16,7 @@ WIDTH, HEIGHT, COLUMN_GAP, ROW_GAP, MARGIN = 156, 44, 96, 12, 4
 WAYPOINT_HEIGHT = 16  # the height that an arrow takes where it passes through a column
 BEND = 36  # the part of a gap in which an arrow turns; its word takes the rest
 WORDS = {"success": "success", "failure": "failure", "any": "either", LINK: "after", CONDITION: "after"}
+PHRASES = {"success": "on success of", "failure": "on failure of", "either": "on any end of", "after": "after"}
 
 
 @dataclass(eq=False)
@@ -53,6 +54,11 @@ class Arrow:
         return ", ".join(WORDS[kind] for kind in self.kinds)
 
     @property
+    def phrase(self) -> str:
+        """What stands before the first job's name, in the list."""
+        return " and ".join(dict.fromkeys(PHRASES[WORDS[kind]] for kind in self.kinds))
+
+    @property
     def label_at(self) -> tuple[int, int]:
         """On the straight part: at the far end, unless other arrows arrive there too."""
         first, then = self.nodes[:2]
@@ -81,6 +87,11 @@ class Drawing:
     height: int
     cut: bool
     box_width: int = WIDTH
+
+    @property
+    def as_list(self) -> list[tuple[Job | None, list[Arrow]]]:
+        """Each job with the arrows that reach it. A phone is too narrow for two boxes side by side."""
+        return [(box.job, [arrow for arrow in self.arrows if arrow.nodes[-1] is box]) for box in self.boxes]
 
 
 def _visible_graph(actor: Actor, whole: JobGraph) -> JobGraph:
