@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from agents import waking
 from jobs import retention
-from jobs.alerts import sending
+from jobs.alerts import raising, sending
 from jobs.day import recording
 from jobs.dispatch import ticking
 from jobs.forecast import risk_watch
@@ -58,6 +58,7 @@ def record_day_plans() -> None:
 @shared_task
 def prune() -> None:
     retention.prune(timezone.now())
+    raising.watch_calendars(timezone.now())  # too slow a matter for the tick
 
 
 def due_tasks() -> list["Task[[], None]"]:

@@ -13,9 +13,10 @@ from jobs.alerts import outbox
 from jobs.alerts.messages import Message
 from jobs.alerts.outbox import utc
 from jobs.alerts.time_limits import SLOW_MARGIN, newly_silent
-from jobs.models import Alert, AlertRule, Job, Run, SlowRunCheck, Status
+from jobs.models import Alert, AlertRule, Calendar, Job, Run, SlowRunCheck, Status
 from jobs.queries.alerts import possibly_slow_runs
 from jobs.queries.durations import usual_seconds
+from jobs.scheduling.workdays import advice_on_end
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 SLOW_FACTOR = 2
 MIN_COMPLETIONS = 3
 REMINDER = timedelta(days=1)
+HOLIDAYS_NOTICE, HOLIDAYS_REMINDER = timedelta(days=60), timedelta(days=7)
 
 OUTCOMES = {Status.WAIT_TIMEOUT.value: "did not start in time", Status.JOB_TIMEOUT.value: "timed out"}
 
@@ -72,6 +74,16 @@ def schedule_broken(job_id: int, error: Exception, now: datetime) -> None:
         body = f"The console keeps trying, and its log has the details ({type(error).__name__})."
         to = outbox.admins() | outbox.listeners([job_id], AlertRule.When.FAILURE)[job_id]
         outbox.post(outbox.ADMIN, [(Message(subject, body, f"/jobs/{job_id}/", job_id), to)], now)
+
+
+def watch_calendars(now: datetime) -> None:
+    for calendar in Calendar.objects.exclude(holidays=""):
+        if body := advice_on_end(calendar, now.date()) or advice_on_end(calendar, (now + HOLIDAYS_NOTICE).date()):
+            subject = f"The calendar {calendar.name} needs its holidays"
+            told = Alert.objects.filter(kind=outbox.ADMIN, subject=subject, raised_at__gt=now - HOLIDAYS_REMINDER)
+            with dispatch_lock():
+                if not told.exists():
+                    _tell_admins(Message(subject, body, f"/calendars/{calendar.pk}/"), now)
 
 
 def _tell_admins(message: Message, now: datetime) -> None:

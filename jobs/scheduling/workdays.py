@@ -4,9 +4,11 @@ from calendar import monthrange
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from functools import lru_cache
 from typing import Self
+
+from django.utils import timezone
 
 from jobs.models import Calendar
 
@@ -61,9 +63,32 @@ def advice_on_region(region: str) -> str:
     )
 
 
+@lru_cache(maxsize=1024)
+def _last_known_year(region: str) -> int:
+    import holidays
+
+    return holidays.country_holidays(region.partition("-")[0]).end_year
+
+
+def advice_on_end(calendar: Calendar, by: date) -> str:
+    """That its holidays will have run out by then, unless the calendar has days off of its own for that year."""
+    if not calendar.holidays or by.year <= (last := _last_known_year(calendar.holidays)):
+        return ""
+    if any(date.fromisoformat(day).year == by.year for day in calendar.exclude):
+        return ""
+    return (
+        f"The holidays of {calendar.holidays} are known only to the end of {last}, so those of {by.year} would be "
+        "working days. Add them as other days off (exclude), or upgrade the package holidays."
+    )
+
+
+def advice_on(calendar: Calendar) -> list[str]:
+    in_a_year = timezone.localdate() + timedelta(days=365)
+    return list(filter(None, [advice_on_region(calendar.holidays), advice_on_end(calendar, in_a_year)]))
+
+
 def warnings_on(calendar: Calendar) -> list[str]:
-    advice = advice_on_region(calendar.holidays)
-    return [f"holidays: {advice}"] if advice else []
+    return [f"holidays: {advice}" for advice in advice_on(calendar)]
 
 
 @dataclass(frozen=True)

@@ -107,7 +107,7 @@ class CalendarShape(NamedShape):
     holidays = Text(help_text="A country, or COUNTRY-SUBDIVISION.")
     exclude = Many(Text(), help_text="Dates that are not working days.")
     include = Many(Text(), help_text="Dates that are working days, whatever else is said.")
-    warnings = Many(Text(), read_only=True, help_text="Holidays that `holidays` lacks for want of a region.")
+    warnings = Many(Text(), read_only=True, help_text="Holidays that `holidays` lacks, by region or by year.")
 
 
 class CredentialShape(NamedShape):

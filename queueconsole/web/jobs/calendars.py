@@ -11,7 +11,7 @@ from core.models import Right
 from jobs.catalog.schedules import delete_calendar, save_calendar
 from jobs.models import Calendar
 from jobs.models.schedules import monday_to_friday
-from jobs.scheduling.workdays import WEEKDAYS, Workdays, advice_on_region, holiday_name
+from jobs.scheduling.workdays import WEEKDAYS, Workdays, advice_on, advice_on_region, holiday_name
 from queueconsole.web.frame.edit_form import EditForm
 from queueconsole.web.frame.fields import ListTextField, description_field, name_field
 from queueconsole.web.frame.kinds import DESCRIPTION, Kind, delete_action, grant_action
@@ -85,7 +85,7 @@ def _exceptions(calendar: Calendar, today: date) -> Iterator[tuple[date, bool, s
 def _days_context(detail: Detail[Calendar]) -> dict[str, object]:
     days_off = [day.capitalize() for day in WEEKDAYS if day not in detail.obj.weekdays]
     exceptions = list(_exceptions(detail.obj, timezone.localdate()))
-    return {"days_off": days_off, "exceptions": exceptions, "region_advice": advice_on_region(detail.obj.holidays)}
+    return {"days_off": days_off, "exceptions": exceptions, "advice": advice_on(detail.obj)}
 
 
 CALENDARS = Kind(

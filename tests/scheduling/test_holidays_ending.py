@@ -1,0 +1,44 @@
+"""A calendar whose public holidays run out must not pass for one that has none."""
+
+from datetime import UTC, datetime, timedelta
+
+import holidays
+import pytest
+
+from jobs import tasks
+from jobs.alerts.raising import watch_calendars
+from jobs.catalog.alerts import save_destination
+from jobs.catalog.schedules import save_calendar
+from jobs.models import Alert
+from tests.support.clock import Clock
+
+LAST = holidays.country_holidays("LK").end_year
+END = datetime(LAST + 1, 1, 1, tzinfo=UTC)
+
+
+@pytest.fixture
+def colombo(world):
+    save_destination(world.admin, None, {"name": "admins", "admin_alerts": True})
+    save_calendar(world.admin, None, {"name": "London", "holidays": "GB-ENG"})
+    return save_calendar(world.admin, None, {"name": "Colombo", "holidays": "LK"})
+
+
+def test_the_admins_are_told_weekly_until_the_dates_are_added(world, colombo):
+    def alerts_at(days):
+        watch_calendars(END + timedelta(days=days))
+        return Alert.objects.count()
+
+    assert [alerts_at(days) for days in (-61, -59, -58, -51, 20)] == [0, 1, 1, 2, 3]
+    assert set(Alert.objects.values_list("subject", flat=True)) == {"The calendar Colombo needs its holidays"}
+    save_calendar(world.admin, colombo, {"exclude": [f"{LAST + 1}-02-04"]})
+    assert [alerts_at(days) for days in (30, 330)] == [3, 4]
+
+
+def test_its_page_and_its_record_say_so(world, colombo, request, visit, api):
+    Clock(world, request, f"{LAST}-12-01 12:00")
+    said = f"known only to the end of {LAST}"
+    assert said in visit(world.admin).get(f"/calendars/{colombo.pk}/days/").text
+    assert said in api.get("calendars/Colombo/")["warnings"][0]
+    assert api.get("calendars/London/")["warnings"] == []
+    tasks.prune()
+    assert said in Alert.objects.get().body
