@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 from django.contrib.auth.models import Group
+from django.utils import timezone
 
 from core.errors import Forbidden
 from core.lock import holds_lock
@@ -15,6 +16,7 @@ from jobs.runs import actions, large_actions, rerunning
 from jobs.runs.actions import delete_runs, move_runs, set_priority, set_runs_held
 from jobs.runs.finishing import USE_CASES
 from jobs.runs.rerunning import rerun_many
+from queueconsole.backup.halting import halt
 from tests.batches.shop import MINUTE, same
 
 HOUR = 60 * MINUTE
@@ -210,3 +212,12 @@ def test_a_strict_rerun_makes_nothing_if_its_last_batch_is_refused(world):
     made, refused = rerun_many(world.fresh(operator), run_ids)
     assert (len(made), len(refused)) == (2, 1)
     assert not Claim.objects.exists()
+
+
+def test_a_restore_drops_a_release_that_the_backup_caught_halfway(world, between):
+    backlog(world, started=False)
+    waiting().update(held=True)
+    cut_off(between, lambda: set_runs_held(world.admin, waiting(), False))
+    halt(Claim.objects.get().renewed_at)
+    world.tick(timezone.now() + Claim.LAPSES_AFTER)
+    assert waiting().filter(held=True).count() == 5

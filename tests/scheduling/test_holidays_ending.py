@@ -10,6 +10,7 @@ from jobs.alerts.raising import watch_calendars
 from jobs.catalog.alerts import save_destination
 from jobs.catalog.schedules import save_calendar
 from jobs.models import Alert
+from tests.api.conftest import api  # noqa: F401
 from tests.support.clock import Clock
 
 LAST = holidays.country_holidays("LK").end_year
@@ -34,7 +35,7 @@ def test_the_admins_are_told_weekly_until_the_dates_are_added(world, colombo):
     assert [alerts_at(days) for days in (30, 330)] == [3, 4]
 
 
-def test_its_page_and_its_record_say_so(world, colombo, request, visit, api):
+def test_its_page_and_its_record_say_so(world, colombo, request, visit, api):  # noqa: F811
     Clock(world, request, f"{LAST}-12-01 12:00")
     said = f"known only to the end of {LAST}"
     assert said in visit(world.admin).get(f"/calendars/{colombo.pk}/days/").text
