@@ -7,10 +7,10 @@ from jobs.batches import beginning, conditions, plans
 from jobs.batches.history import STORED, RunStore
 from jobs.batches.plans import Plan
 from jobs.batches.targets import target_of
-from jobs.dates.business_day import DAY
 from jobs.dates.timetables import Timetables
 from jobs.effective.graph import JobGraph
 from jobs.models import Batch, BatchStatus, Condition, DateSource, Origin, Run
+from jobs.scheduling.units import DAY
 from jobs.submission import Skipped, Submission
 
 MAX_NEW_STEPS = 200_000  # in one submission

@@ -7,10 +7,10 @@ from itertools import islice
 from core.errors import Invalid
 from jobs.batches import beginning, plans
 from jobs.batches.failures import is_open_failure
-from jobs.dates.business_day import DAY
-from jobs.dates.timetable import INSTANT, Timetable
+from jobs.dates.timetable import Timetable
 from jobs.dates.timetables import Dating, current_timetables
 from jobs.models import Backfill, Batch, BatchStatus
+from jobs.scheduling.units import DAY, INSTANT
 from jobs.submission import Submission
 
 MAX_DATES = 1000

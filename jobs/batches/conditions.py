@@ -20,9 +20,9 @@ from jobs.batches.history import (
     newest_of,
 )
 from jobs.batches.joins import Join
-from jobs.dates.business_day import DAY
 from jobs.dates.timetables import Timetables
 from jobs.models import UNFINISHED, After, Condition, DateSource, Run, Status
+from jobs.scheduling.units import DAY
 
 
 def fits(condition: Condition, run: Result) -> bool:

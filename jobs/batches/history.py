@@ -10,7 +10,6 @@ from django.db.models.functions import Coalesce
 
 from core import sql
 from jobs.batches.plans import Plan, read_plan
-from jobs.dates.business_day import DAY
 from jobs.models import (
     STEP_TO_COME,
     UNFINISHED,
@@ -26,6 +25,7 @@ from jobs.models import (
     StepState,
 )
 from jobs.queries.success import has_succeeded
+from jobs.scheduling.units import DAY
 
 MAX_DATES = 400  # of a longer range, only the first and the newest are read
 TO_COME: Final = "to come"

@@ -10,10 +10,10 @@ from jobs.batches import old_dates
 from jobs.batches.history import STORED, History, Newest, Result, RunStore, counts, dates_from, newest_of
 from jobs.batches.plans import Plan, plan_from
 from jobs.batches.targets import standing_in
-from jobs.dates.business_day import DAY
 from jobs.dates.timetables import FOLLOWING_TRIGGERS, Timetables
 from jobs.effective.graph import CONDITION, LINK, JobGraph
 from jobs.models import Condition, DateSource, Origin, Run, Step, StepState
+from jobs.scheduling.units import DAY
 from jobs.submission import Submission, submitters_after
 
 TOGETHER = timedelta(hours=12)  # for runs with neither a schedule nor a given date

@@ -9,10 +9,10 @@ from datetime import date, datetime
 
 from jobs.batches.history import History, Result, newest_of
 from jobs.batches.made_up import has_one_run_per_date
-from jobs.dates.business_day import DAY
 from jobs.dates.timetables import Timetables
 from jobs.effective.graph import CONDITION
 from jobs.models import DateSource
+from jobs.scheduling.units import DAY
 
 
 def date_now(timetables: Timetables, job_id: int, told: date, source: str, due_at: datetime) -> date:

@@ -2,11 +2,11 @@
 
 from datetime import date, datetime, timedelta
 
-from jobs.dates.business_day import DAY
-from jobs.dates.timetable import INSTANT, Occurrence, Timetable
+from jobs.dates.timetable import Occurrence, Timetable
 from jobs.dates.timetables import Dating, Timetables
 from jobs.effective.graph import Edge
 from jobs.models import After, Condition
+from jobs.scheduling.units import DAY, INSTANT
 
 NEXT_IS_NEAR = timedelta(hours=3)
 LAST_IS_OLD = timedelta(hours=12)

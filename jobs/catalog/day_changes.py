@@ -22,14 +22,14 @@ from core.lock import dispatch_lock
 from core.models import Right
 from jobs.batches import made_up
 from jobs.batches.history import COUNTING, dates_from
-from jobs.dates.business_day import DAY
-from jobs.dates.timetable import INSTANT, Occurrence, Timetable
+from jobs.dates.timetable import Occurrence, Timetable
 from jobs.dates.timetables import Dating, Timetables
 from jobs.effective.graph import JobGraph
 from jobs.models import Batch, Job, Origin, PlannedSkip, Run, Schedule, Status
 from jobs.models.catalog import ON_HOLD
 from jobs.runs.follow_ups import admit_and_follow_up, end_waiting
 from jobs.scheduling.planned_skips import PlannedSkips
+from jobs.scheduling.units import DAY, INSTANT
 from jobs.submission import Submission
 
 NEAR = 7 * DAY  # no date further than this from today is repeated or lost

@@ -18,7 +18,6 @@ from core.models import Right
 from core.removing import remove
 from core.rights import require, suggestion
 from jobs.catalog.rows import save_rows
-from jobs.dates.timetable import INSTANT
 from jobs.models import Calendar, Job, Schedule
 from jobs.models.schedules import monday_to_friday
 from jobs.queries.parts import rows_of_all
@@ -28,6 +27,7 @@ from jobs.scheduling.cleaning import KEYS, CleanSchedule, check_list, clean_choi
 from jobs.scheduling.skips import Skipping, record_skips
 from jobs.scheduling.stored import Stored
 from jobs.scheduling.times import Timing
+from jobs.scheduling.units import INSTANT
 from jobs.scheduling.workdays import WEEKDAYS, Workdays, regions
 
 MAX_SCHEDULES = 100

@@ -13,12 +13,11 @@ from core.lock import writing
 from core.models import Right
 from core.rights import require
 from core.times import check_time
-from jobs.dates.business_day import DAY
-from jobs.dates.timetable import INSTANT
 from jobs.dates.timetables import Dating, Timetables
 from jobs.models import Job, PlannedSkip
 from jobs.runs.actions import clean_note
 from jobs.scheduling.planned_skips import PlannedSkips, times_between
+from jobs.scheduling.units import DAY, INSTANT
 
 MAX_PLANNED = 1000  # of one job
 

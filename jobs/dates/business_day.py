@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
+from jobs.scheduling.units import DAY as DAY
 from jobs.scheduling.workdays import Workdays
 
-DAY = timedelta(days=1)
 MAX_DAYS_BACK = 400  # a calendar with no working day for this long has none to offer
 
 

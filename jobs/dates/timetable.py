@@ -15,10 +15,11 @@ from typing import NamedTuple
 
 from django.utils.functional import cached_property
 
-from jobs.dates.business_day import DAY, DayRule
+from jobs.dates.business_day import DayRule
 from jobs.scheduling.times import Timing
+from jobs.scheduling.units import DAY
+from jobs.scheduling.units import INSTANT as INSTANT
 
-INSTANT = timedelta(microseconds=1)
 # Cron can only be read forward, so the last time is looked for in ever longer stretches.
 LOOK_BACK = (timedelta(minutes=2), timedelta(hours=2), DAY, 8 * DAY, 62 * DAY, 400 * DAY, 3000 * DAY)
 ACROSS_MIDNIGHT = timedelta(hours=12)

@@ -14,12 +14,13 @@ from core.definition_cache import cached_definition
 from core.models import ConsoleSettings
 from jobs.dates.business_day import DayRule
 from jobs.dates.calendar_days import fitted
-from jobs.dates.timetable import INSTANT, AllOf, AnyOf, Occurrence, OneSchedule, Timetable, combined, lags_of
+from jobs.dates.timetable import AllOf, AnyOf, Occurrence, OneSchedule, Timetable, combined, lags_of
 from jobs.effective.graph import LINK, JobGraph
 from jobs.models import Ancestry, BusinessDay, Calendar, Job, Schedule, Trigger
 from jobs.scheduling import stored
 from jobs.scheduling.stored import Stored
 from jobs.scheduling.times import Timing
+from jobs.scheduling.units import INSTANT
 from jobs.scheduling.workdays import Workdays
 
 FOLLOWING_TRIGGERS = (Trigger.When.SUCCESS, Trigger.When.ANY)

@@ -8,10 +8,10 @@ from core import sql
 from core.actor import SCHEDULER
 from jobs.batches.history import Result, results
 from jobs.batches.made_up import MAX_LOST
-from jobs.dates.business_day import DAY
 from jobs.dates.timetables import Timetables
 from jobs.deadlines.verdicts import verdict_on
 from jobs.models import DateSource, PlannedSkip, Run, Verdict
+from jobs.scheduling.units import DAY
 
 JobTime = tuple[int, datetime]
 

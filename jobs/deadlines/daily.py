@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from jobs.batches.history import dates_from
-from jobs.dates.business_day import DAY
 from jobs.dates.timetables import FOLLOWING_TRIGGERS, Timetables
 from jobs.deadlines.governing import judged_by
 from jobs.deadlines.verdicts import belongs_to, due_before_change, runs_on, verdict_on
 from jobs.models import Batch, Deadline, Verdict
+from jobs.scheduling.units import DAY
 
 
 def judge(governed: Mapping[int, Deadline], start: datetime, end: datetime, timetables: Timetables) -> list[Verdict]:

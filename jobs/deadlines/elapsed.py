@@ -6,12 +6,12 @@ from datetime import date, datetime, timedelta
 from django.db.models import Q
 
 from core import sql
-from jobs.dates.timetable import INSTANT
 from jobs.dates.timetables import Timetables
 from jobs.deadlines.governing import elapsed_deadline
 from jobs.deadlines.verdicts import belongs_to, due_before_change, runs_on, verdict_on
 from jobs.models import UNFINISHED, Batch, Origin, Run, Step, StepState, Verdict
 from jobs.queries.recent_runs import finished_since
+from jobs.scheduling.units import INSTANT
 
 
 def judge(

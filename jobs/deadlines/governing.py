@@ -9,11 +9,12 @@ from typing import NamedTuple
 from django.db.models import Exists, OuterRef, Q
 
 from core import sql
-from jobs.dates.timetable import INSTANT, Occurrence, Timetable
+from jobs.dates.timetable import Occurrence, Timetable
 from jobs.dates.timetables import Timetables
 from jobs.models import Ancestry, Deadline, Job, Run
 from jobs.models.catalog import ON_HOLD
 from jobs.scheduling import cron
+from jobs.scheduling.units import INSTANT
 
 LONGEST_DAY = timedelta(hours=26)  # when the clocks go back
 

@@ -8,10 +8,10 @@ from django.db.models import Q
 
 from core import sql
 from jobs.batches.history import Result, dates_from, results
-from jobs.dates.business_day import DAY
 from jobs.dates.timetable import Occurrence
 from jobs.dates.timetables import Timetables
 from jobs.models import Batch, DateSource, Run, Step, StepState, Verdict
+from jobs.scheduling.units import DAY
 
 
 def runs_on(job_ids: Iterable[int], dates: Collection[date]) -> defaultdict[int, list[Result]]:

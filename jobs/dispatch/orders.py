@@ -13,7 +13,6 @@ from core.errors import Conflict
 from core.models import Credential
 from core.secret_forms import forms_of
 from jobs.alerts.time_limits import begin_watching
-from jobs.dates.business_day import DAY
 from jobs.dispatch.requests import fill_request
 from jobs.effective.credentials import shared_variable
 from jobs.effective.frozen import Frozen, thaw
@@ -25,6 +24,7 @@ from jobs.models import Lane, Spec
 from jobs.output.chunks import MEGABYTE
 from jobs.queries.orders import Details, awaited_job_ids, output_limit_mb
 from jobs.runs.tokens import token_for
+from jobs.scheduling.units import DAY
 from jobs.variables import environment_name
 from queues.models import PoolMember
 from runner.protocol import AwaitedFile, JobSettings, Start, Watch

@@ -5,11 +5,11 @@ from collections.abc import Collection, Sequence
 
 from django.db.models import Max
 
-from jobs.dates.business_day import DAY
 from jobs.dates.placeholders import fill_dates
 from jobs.effective.frozen import thaw
 from jobs.effective.inheritance import Effective
 from jobs.models import FileWait, Origin, Run
+from jobs.scheduling.units import DAY
 from jobs.submission import Submission
 
 

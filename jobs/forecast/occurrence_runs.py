@@ -5,11 +5,12 @@ from datetime import datetime
 from functools import cache
 
 from jobs.batches.history import Result
-from jobs.dates.timetable import INSTANT, Occurrence, Timetable
+from jobs.dates.timetable import Occurrence, Timetable
 from jobs.dates.timetables import Timetables
 from jobs.deadlines.governing import Due
 from jobs.deadlines.verdicts import belongs_to, runs_on
 from jobs.models import DateSource
+from jobs.scheduling.units import INSTANT
 
 
 def first_success(runs: list[Result]) -> datetime | None:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from django.utils.functional import cached_property
 
 from core import sql
-from jobs.dates.timetable import INSTANT
 from jobs.dates.timetables import FOLLOWING_TRIGGERS, Timetables
 from jobs.deadlines.changed_days import runs_with_old_dates
 from jobs.deadlines.coming import Coming
@@ -19,6 +18,7 @@ from jobs.forecast.occurrence_runs import OccurrenceRuns
 from jobs.forecast.work import Cause
 from jobs.models import STEP_TO_COME, UNFINISHED, BatchStatus, DateSource, Skip, Step
 from jobs.scheduling.planned_skips import PlannedSkips
+from jobs.scheduling.units import INSTANT
 
 
 class Finding(NamedTuple):

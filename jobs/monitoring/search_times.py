@@ -18,12 +18,12 @@ from jobs.models.runs import ADDED, ENDED, TOOK
 from jobs.monitoring.search_matches import MAX_IDS, Match, among_finished, ids_or_test
 from jobs.queries.hints import often, row_by_row
 from jobs.queries.spans import TIME_COLUMNS, Span, finished_runs_within
+from jobs.scheduling.units import DAY, MINUTE
 
 T = TypeVar("T")
 
 SHAPE = "0000-00-00 00:00:00"
 CLOCK = SHAPE.index(" ") + 1  # where the time of day begins
-MINUTE, DAY = timedelta(minutes=1), timedelta(days=1)
 MAX_SPANS = 30_000  # more take longer to look up than testing each run
 PROCESSING = Q(status=Status.PROCESSING)
 

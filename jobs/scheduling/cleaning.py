@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import TypedDict
 from zoneinfo import ZoneInfo
 
@@ -12,8 +12,8 @@ from core.rights import suggestion
 from core.times import check_time, clean_zone
 from jobs.models import Calendar, Schedule
 from jobs.scheduling import cron
+from jobs.scheduling.units import MINUTE
 
-MINUTE = timedelta(minutes=1)
 MOVES, MISSED = Schedule.NonWorkingDay.values, Schedule.Missed.values
 
 

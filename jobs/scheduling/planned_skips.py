@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from django.db.models import Min
 
 from jobs.models import PlannedSkip, Schedule
 from jobs.scheduling import stored
 from jobs.scheduling.times import Timing
+from jobs.scheduling.units import INSTANT
 
-INSTANT = timedelta(microseconds=1)
 MAX_TIMES = 2000  # more than a schedule has on one date
 
 

@@ -10,9 +10,9 @@ from zoneinfo import ZoneInfo
 from jobs.models import Schedule
 from jobs.scheduling import cron
 from jobs.scheduling.cleaning import CleanSchedule
+from jobs.scheduling.units import DAY
 from jobs.scheduling.workdays import Workdays, nth_working_day
 
-DAY = timedelta(days=1)
 MAX_MOVE = 366 * DAY  # how far back to look for a time that moves to the next working day
 MAX_GAP = 12 * 366 * DAY  # a schedule whose calendar gives it no time for this long has ended
 
