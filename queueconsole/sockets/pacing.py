@@ -19,10 +19,11 @@ from core.actor import Actor
 from jobs.dispatch.dispatcher import dispatcher
 from jobs.monitoring.changed_runs import ChangedRuns, sees_any
 
-REFRESH_SECONDS, SHARED_REFRESH_SECONDS = 0.015, 0.004  # about what one costs
+REFRESH_SECONDS, SHARED_REFRESH_SECONDS = 0.025, 0.004  # about what one costs; see docs/performance.md
 INTERVAL, BUSY_INTERVAL = 0.1, 0.6  # the least time between two notices to one page
 # The share of a core for refreshes that can wait. While dispatch is busy it grows with the root of the number of pages.
-BACKGROUND_SHARE, BUSY_SHARE, MAX_BUSY_SHARE = 0.2, 0.02, 0.07
+BACKGROUND_SHARE, BUSY_SHARE, MAX_BUSY_SHARE = 0.34, 0.033, 0.12
+URGENT_SHARE = 1.7  # over 1, so that the next page's request is on its way while the last one is answered
 FEW = 4  # pages that cost a refresh each. Telling so few is quicker than finding whom a change concerns.
 STEP_SECONDS = 0.02
 
@@ -118,7 +119,7 @@ class Pacer:
     def _share(self, page: OpenPage, busy: bool) -> float:
         if busy:
             return min(MAX_BUSY_SHARE, BUSY_SHARE * sqrt(len(self.pages)))
-        return 1.0 if page.concerned else BACKGROUND_SHARE
+        return URGENT_SHARE if page.concerned else BACKGROUND_SHARE
 
 
 pacer = Pacer()

@@ -39,6 +39,14 @@ def test_every_page_is_told_of_a_change_once_and_the_one_that_it_concerns_first(
     assert Counter(page for _, page in later) == Counter(pages)
 
 
+@pytest.mark.parametrize(("count", "seconds"), [(1, 0.1), (5, 0.375), (30, 2.25)])
+def test_a_quiet_console_tells_the_pages_that_a_change_concerns_without_delay(count, seconds):
+    pacer, pages = open_pages(count)
+    times = [now for now, _ in play(pacer, pages, seconds + 0.002)]
+    assert times[count - 1] <= 0.016 * (count - 1)  # sooner than they can be answered
+    assert len(times) > count  # and the next change follows
+
+
 def test_a_flow_of_changes_for_some_pages_starves_no_other():
     pacer, pages = open_pages(12)
     assert {page for _, page in play(pacer, pages[:6], 5)} == set(pages)
@@ -48,7 +56,7 @@ def test_a_flow_of_changes_for_some_pages_starves_no_other():
 def test_busy_dispatch_gets_most_of_the_time_and_every_page_still_moves(count):
     pacer, pages = open_pages(count)
     told = play(pacer, pages, 7, busy=True)
-    assert sum(page.refresh_seconds for _, page in told) < 0.08 * 7
+    assert sum(page.refresh_seconds for _, page in told) < 0.13 * 7
     assert {page for _, page in told} == set(pages)
 
 
