@@ -115,10 +115,6 @@ class Deployment(Console):
         self.agents.append(process)  # which `close` ends
         return process
 
-    def stop_unit(self, name):
-        self.units[name].terminate()
-        return self.units[name].wait(60)
-
     def client(self, token):
         headers = {"Authorization": f"Bearer {token}"}
         options = {"timeout": 60, "trust_env": False, "verify": self.trust}
