@@ -90,6 +90,15 @@ def leave_scheduled_runs_waiting(jobs):
         jobs.nth(f"{folder}/Close", number, "Added")
 
 
+def mend_a_failure(jobs):
+    """Its retry fails too, and the rerun of its first attempt Completes."""
+    jobs.file("/Mended", "fail").touch()
+    jobs.fall_due("/Mended", retries={"count": 1})
+    first, _ = jobs.nth("/Mended", 1, "Failed"), jobs.nth("/Mended", 2, "Failed")
+    jobs.file("/Mended", "fail").unlink()
+    jobs.console.wait(jobs.console.post(f"runs/{first['id']}/rerun/")["id"], "Completed")
+
+
 @pytest.fixture(scope="module")
 def jobs(released_console):
     jobs = Jobs(released_console)
@@ -97,6 +106,7 @@ def jobs(released_console):
     leave_diamonds_half_done(jobs)
     leave_scheduled_runs_waiting(jobs)
     jobs.diamond("/Done")
+    mend_a_failure(jobs)
     for zone, due in DUE.items():
         jobs.define(f"/{zone}/Follower")
         schedules = [{"cron": NEVER, "time_zone": zone}]
@@ -131,6 +141,13 @@ def test_a_diamond_that_had_failed_posts_once_after_the_rerun(jobs):
     jobs.file("/Failed/Load B", "fail").unlink()
     jobs.console.post(f"runs/{jobs.nth('/Failed/Load B', 2, 'Failed')['id']}/rerun/")
     assert_posts_once_more(jobs, "/Failed")
+
+
+def test_the_day_counts_only_the_last_of_a_failure_s_retries_and_reruns(jobs):
+    runs = runs_of(jobs.console, "/Mended")
+    assert [run["replaced"] for run in runs] == [True, True, False]
+    lines = jobs.console.get(f"day/?date={runs[0]['business_date']}")["jobs"]
+    assert [line["state"] for line in lines if line["job"] == "/Mended"] == ["done"]
 
 
 def test_a_completion_from_before_its_follower_last_started_makes_no_join(jobs):
