@@ -21,11 +21,11 @@ from jobs.batches.history import dates_from
 from jobs.catalog import missed_while_deleted
 from jobs.dates.business_day import DAY
 from jobs.day.plan import Plan, Planner, Times, Upstreams
-from jobs.models import DayPlan, DayPlanState, Skip
+from jobs.models import DayPlan, DayPlanState, Run, Skip
 from jobs.queries.ticking import day_plans_due
 
 NEAR = 2 * DAY  # zones and business days put a moment's date at most this far from its date in UTC
-LONGEST_OUTAGE = 62 * DAY  # older dates get no record afterwards
+LONGEST_GAP = 62 * DAY  # older dates get no record afterwards
 CPU_SHARE = 0.02  # of a core: after one recording, the next waits in proportion to its cost
 MAX_REST = timedelta(minutes=5)  # also how soon another process takes over from one that dies at it
 
@@ -64,11 +64,9 @@ class Records:
 
     def of(self, day: date, plan: Plan) -> Record:
         """`plan` is the date's, by the definitions."""
-        row = DayPlan.objects.filter(business_date__gte=day).order_by("business_date").first()
-        if not row:
-            return {job_id: Recorded(planned.times, planned.upstreams) for job_id, planned in plan.items()}
-        if row.business_date != day:  # from before the record began: a schedule knows since when it holds, a link not
-            return {job_id: Recorded(planned.times, {}) for job_id, planned in plan.items()}
+        if not (row := DayPlan.objects.filter(business_date=day).first()):
+            linked = day >= self.edited_at.date() - NEAR  # a schedule knows since when it holds, but a link does not
+            return {pk: Recorded(planned.times, planned.upstreams if linked else {}) for pk, planned in plan.items()}
         record = self._joined(_unpack(row.packed), plan)
         self._add_missed(record, plan)
         return record
@@ -107,16 +105,22 @@ def record_plans(now: datetime) -> None:
     began, last = time.thread_time(), now.date() + NEAR
     with read_snapshot():
         done, records, planner = DayPlanState.objects.get(), Records(now), Planner()
-        first = done.through + DAY if done.through else now.date() - NEAR
+        first = done.through + DAY if done.through else _first_date(now)
         if done.through and done.definitions != records.state.definitions:
             first = min(first, records.open_from.date() - NEAR)
-        days = dates_from(min(max(first, last - LONGEST_OUTAGE), last), last)
+        days = dates_from(min(max(first, last - LONGEST_GAP), last), last)
         rows = [DayPlan(business_date=day, packed=_pack(records.of(day, planner.plan_for(day)))) for day in days]
     rest = min(MAX_REST, timedelta(seconds=time.thread_time() - began) / CPU_SHARE)
     with dispatch_lock():
         DayPlan.objects.filter(business_date__gt=last).delete()  # the clock was ahead
         DayPlan.objects.bulk_create(rows, update_conflicts=True, unique_fields=["pk"], update_fields=["packed"])
         DayPlanState.objects.update(definitions=records.state.definitions, through=last, rest_until=now + rest)
+
+
+def _first_date(now: datetime) -> date:
+    """An upgraded console has a past already."""
+    earliest = Run.objects.order_by("business_date").values_list("business_date", flat=True).first()
+    return min(earliest or date.max, now.date() - NEAR)
 
 
 def _claim(now: datetime) -> bool:

@@ -122,6 +122,9 @@ class Tallies:
         for job_id, expected in self.expected.items():
             if self.only is None or job_id in self.only:
                 self._count_times(job_id, expected)
+        for job_id, tally in self._tallies.items():
+            if job_id not in self.expected and tally.scheduled == 1:  # by a schedule from before the record began
+                self._let_later_run_stand_in(tally)
         self.by_job = {job_id: tally for job_id, tally in self._tallies.items() if tally.counts}
 
     def _with_those_followed(self, job_ids: set[int]) -> set[int]:
@@ -156,7 +159,7 @@ class Tallies:
         passed = bisect_left(times, unfired) if unfired else bisect_right(times, self.now)
         if passed > tally.scheduled:
             self._count_passed(job_id, expected, passed - tally.scheduled)
-        if len(times) == 1 and tally.by_hand and len(tally.counts) > 1:
+        if len(times) == 1:
             self._let_later_run_stand_in(tally)
         if (coming := times[passed:]) and job_id not in self.deleted:
             if skipped := self._to_skip(job_id, planned, coming):
@@ -168,6 +171,8 @@ class Tallies:
 
     def _let_later_run_stand_in(self, tally: Tally) -> None:
         """As for conditions and deadlines, a later run by hand makes up for a date's one time."""
+        if not (tally.by_hand and len(tally.counts) > 1):
+            return
         newest = max(tally.newest_runs, key=tally.newest_runs.__getitem__)
         if tally.newest_runs[newest] == tally.by_hand and (newest == DONE or newest in UNFINISHED):
             for state in (FAILED, BLOCKED, CANCELLED, SKIPPED):

@@ -77,13 +77,12 @@ def test_a_viewer_gets_no_hidden_job_step_or_input(api, diamond):
 
 
 def test_a_batch_outlives_its_jobs(api, diamond):
-    batch_id = submit(api, 14)["batch"]
+    run = submit(api, 14)
     diamond.wait(3600)
     delete_job(diamond.admin, diamond["Extract"])
     assert api.listed("batches/", "job") == ["/Extract"]
-    assert (
-        api.get(f"batches/{batch_id}/")["steps"][0].items() >= {"job": None, "status": "Completed", "run": None}.items()
-    )
+    first, *_ = api.get(f"batches/{run['batch']}/")["steps"]
+    assert first.items() >= {"job": None, "status": "Completed", "run": run["id"]}.items()
     assert viewer_of(diamond, "Post").listed("batches/", "job") == [None]
 
 

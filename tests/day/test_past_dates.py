@@ -134,17 +134,33 @@ def test_the_dates_of_an_outage_are_recorded_afterwards(shop, api):
     assert [states(api, number) for number in range(21, 30)] == [{"Close": "skipped"}] * 9
 
 
-def test_a_date_from_before_the_record_began_shows_its_skips_and_blames_no_follower(shop, api):
+def forget_the_record():
+    DayPlan.objects.all().delete()
+    DayPlanState.objects.all().delete()
+
+
+def test_a_date_from_before_the_record_began_keeps_its_skips_and_blames_no_follower(shop, api):
     sales = shop.job("Sales", schedules=daily("01:00"))
     shop.fail("Sales", 22)
     shop.until("22 12:00")
     set_job_held(shop.admin, sales, True)
     shop.until("28 12:00")
-    DayPlan.objects.all().delete()
-    DayPlanState.objects.all().delete()
-    shop.wait(1)
+    forget_the_record()
     shop.job("Audit", after=[sales])
+    shop.wait(1)
+    shop.edit("Sales", schedules=daily("02:00"))
     assert (states(api, 22), states(api, 23)) == ({"Sales": "failed"}, {"Sales": "skipped"})
+
+
+def test_a_run_by_hand_still_makes_up_for_a_time_that_is_not_on_record(shop, api):
+    shop.job("Sales", schedules=daily("01:00"))
+    shop.fail("Sales", 22)
+    shop.until("22 12:00")
+    shop.submit("Sales", 22)
+    shop.until("28 12:00")
+    shop.edit("Sales", schedules=daily("02:00"))
+    forget_the_record()
+    assert states(api, 22) == {"Sales": "done"}
 
 
 def test_a_clock_that_was_ahead_leaves_no_plan_behind(shop, api):

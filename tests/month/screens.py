@@ -68,6 +68,11 @@ def check_day(person, day, expected):
         assert not (line["due_at"] and line["ended_at"]) or line["due_at"] <= line["ended_at"]
 
 
+def day_lines(bank, day):
+    lines = bank.servers.get(f"day/?date={march(day)}")["jobs"]
+    return {line["job"]: (line["state"], line["late"], line["reason"]) for line in lines}
+
+
 def check_lists(person, day, runs):
     """History, each job's Runs tab and `queueconsole runs`."""
     printed = person.command_json("runs", "--date", march(day))

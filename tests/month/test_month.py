@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests.month.bank import Bank, march, name
-from tests.month.screens import NIGHTLY, ONCE_EACH, check_date, check_report, check_runs
+from tests.month.screens import NIGHTLY, ONCE_EACH, check_date, check_report, check_runs, day_lines
 from tests.production.conftest import empty_postgres, postgres_url, require  # noqa: F401
 from tests.upgrade.released import CHECKOUT
 
@@ -50,6 +50,7 @@ def test_a_month(bank):
     ordinary_nights(bank, 30)
     the_month_closes_once_it_is_approved(bank, 31)
     the_whole_month_adds_up(bank)
+    a_new_timetable_leaves_the_past_alone(bank, 32)
 
 
 def once_each_but(*jobs):
@@ -272,4 +273,20 @@ def the_whole_month_adds_up(bank):
     for row in report["jobs"]:
         written = sum(bank.times_done(day).get(name(row), 0) for day in WORKING_DAYS)
         assert row["completed"] + row["reruns"] == written, row
+
+
+def a_new_timetable_leaves_the_past_alone(bank, day):
+    """Both teams skip a night. Next morning Ledger's git has another hour and deadline, and no Statements."""
+    for team, job in [(bank.ledger, "/Ledger/Extract"), (bank.treasury, "/Treasury/Rates")]:
+        team.command("job", "skip", job, "--date", march(day), "--note", "Systems test")
+    bank.treasury.command("job", "skip", "/Treasury/Positions", "--date", march(day), "--note", "Systems test")
+    bank.at(day + 1, "08:00")
+    check_date(bank, day, {}, undone=dict.fromkeys(NIGHTLY, "skipped"), late=["Post"])
+    before = [day_lines(bank, number) for number in range(1, day + 1)]
+
+    (bank.git / "ledger/statements.yaml").unlink()
+    file = bank.git / "ledger/end-of-day.yaml"
+    file.write_text(file.read_text().replace("0 22 * * *", "30 21 * * *").replace("06:00", "05:00"))
+    bank.deploy(bank.ledger, "ledger")
+    assert [day_lines(bank, number) for number in range(1, day + 1)] == before
     assert "Traceback" not in bank.servers.log.read_text()
