@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from jobs.scheduling.units import DAY as DAY
+from jobs.scheduling.units import DAY
 from jobs.scheduling.workdays import Workdays
 
 MAX_DAYS_BACK = 400  # a calendar with no working day for this long has none to offer

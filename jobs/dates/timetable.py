@@ -17,8 +17,7 @@ from django.utils.functional import cached_property
 
 from jobs.dates.business_day import DayRule
 from jobs.scheduling.times import Timing
-from jobs.scheduling.units import DAY
-from jobs.scheduling.units import INSTANT as INSTANT
+from jobs.scheduling.units import DAY, INSTANT
 
 # Cron can only be read forward, so the last time is looked for in ever longer stretches.
 LOOK_BACK = (timedelta(minutes=2), timedelta(hours=2), DAY, 8 * DAY, 62 * DAY, 400 * DAY, 3000 * DAY)

@@ -3,9 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime
 
-from django.db.models import Max
 from django.utils.functional import cached_property
 
 from core.actor import Actor
@@ -13,11 +12,10 @@ from core.errors import NotFound
 from core.models import Right
 from core.names import fold, path_key
 from core.times import check_time
-from jobs.dates.business_day import DAY
 from jobs.day.catalog import Listed, current_catalog
 from jobs.day.tallies import BLOCKED, FAILED, STATES, Tallies, Tally, runs_of, runs_of_deleted_jobs, tally_runs
 from jobs.day.today import today
-from jobs.models import Deadline, Folder, Job, Verdict
+from jobs.models import Folder, Job, Verdict
 from jobs.runs.access import visible_runs
 
 LATE = "late"  # a mark, beside a job's state
@@ -130,10 +128,7 @@ class Day:
         return [_deleted(path, tally, 0) for path, tally in tallies.items()]
 
     def _missed(self) -> dict[int, int]:
-        midnight = datetime.combine(self.date, time(), UTC)
-        longest = timedelta(seconds=Deadline.objects.aggregate(most=Max("after"))["most"] or 0)
-        near = midnight - DAY, midnight + 4 * DAY + longest  # verdicts have an index by deadline, but none by date
-        verdicts = Verdict.objects.filter(deadline__range=near, business_date=self.date, met=False)
+        verdicts = Verdict.objects.filter(business_date=self.date, met=False)
         return dict(Counter(verdicts.values_list("job", flat=True)))
 
     def folders(self) -> list[Part]:

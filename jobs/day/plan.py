@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from django.utils.functional import cached_property
 
-from jobs.dates.timetable import INSTANT, Occurrence, OneSchedule, Timetable
+from jobs.dates.timetable import Occurrence, OneSchedule, Timetable
 from jobs.dates.timetables import FOLLOWING_TRIGGERS, Timetables
 from jobs.effective.graph import LINK
 from jobs.models import Schedule
+from jobs.scheduling.units import INSTANT
 
 Times = tuple[datetime, ...]  # in order
 Upstreams = dict[int, bool]  # each job, and whether it supplies the previous date's run
@@ -52,6 +53,11 @@ class Planner:
         in_order = graph.in_order({*scheduled, *(edge.downstream for edge in graph.edges)})
         self.timetables.load(in_order)
         return in_order
+
+    def earliest_date(self, moment: datetime) -> date:
+        """That any job is on. A date can last through the days off that follow it."""
+        rules = {own.days for job_id in self._timed for own in self.timetables[job_id].schedules}
+        return min((rule.date_of(moment) for rule in rules), default=moment.date())
 
     def plan_for(self, day: date) -> Plan:
         alike: dict[object, Times] = {}

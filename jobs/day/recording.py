@@ -19,10 +19,10 @@ from core.models import ConsoleState
 from core.snapshot import read_snapshot
 from jobs.batches.history import dates_from
 from jobs.catalog import missed_while_deleted
-from jobs.dates.business_day import DAY
 from jobs.day.plan import Plan, Planner, Times, Upstreams
 from jobs.models import DayPlan, DayPlanState, Run, Skip
 from jobs.queries.ticking import day_plans_due
+from jobs.scheduling.units import DAY
 
 NEAR = 2 * DAY  # zones and business days put a moment's date at most this far from its date in UTC
 LONGEST_GAP = 62 * DAY  # older dates get no record afterwards
@@ -107,7 +107,7 @@ def record_plans(now: datetime) -> None:
         done, records, planner = DayPlanState.objects.get(), Records(now), Planner()
         first = done.through + DAY if done.through else _first_date(now)
         if done.through and done.definitions != records.state.definitions:
-            first = min(first, records.open_from.date() - NEAR)
+            first = min(first, records.open_from.date() - NEAR, planner.earliest_date(records.open_from))
         days = dates_from(min(max(first, last - LONGEST_GAP), last), last)
         rows = [DayPlan(business_date=day, packed=_pack(records.of(day, planner.plan_for(day)))) for day in days]
     rest = min(MAX_REST, timedelta(seconds=time.thread_time() - began) / CPU_SHARE)

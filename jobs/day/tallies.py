@@ -13,13 +13,13 @@ from django.utils.functional import cached_property
 
 from core import sql
 from jobs.batches.history import COUNTING
-from jobs.dates.business_day import DAY
 from jobs.day.catalog import Catalog, Expected
 from jobs.day.plan import Planned, Times, Upstreams
 from jobs.deadlines.messages import local_time
 from jobs.models import Batch, DateSource, Detachment, Run, Schedule, Skip, Status, Step, StepState
 from jobs.models.runs import FAILURES
 from jobs.queries.hints import in_stored_order, row_by_row
+from jobs.scheduling.units import DAY
 
 K = TypeVar("K")
 

@@ -13,6 +13,8 @@ from jobs.dates.timetables import Timetables
 from jobs.models import Batch, DateSource, Run, Step, StepState, Verdict
 from jobs.scheduling.units import DAY
 
+LONGEST_DATE = 31 * DAY  # it can last through the days off that follow it
+
 
 def runs_on(job_ids: Iterable[int], dates: Collection[date]) -> defaultdict[int, list[Result]]:
     """By job, newest first."""
@@ -29,7 +31,7 @@ def due_before_change(job_ids: Iterable[int], since: datetime, timetables: Timet
     times: set[tuple[int, datetime, date]] = set()
     for chunk in sql.chunked(changed):
         until = max(changed[pk].changed_at for pk in chunk)
-        dates = dates_from(since.date() - 2 * DAY, until.date() + DAY)
+        dates = dates_from(since.date() - LONGEST_DATE, until.date() + DAY)
         scheduled = Q(business_date__in=dates, date_source=DateSource.SCHEDULE, due_at__range=(since, until))
         times.update(Run.objects.filter(scheduled, job__in=chunk).values_list("job", "due_at", "business_date"))
         steps = Step.objects.filter(job__in=chunk, batch__in=Batch.objects.filter(scheduled))

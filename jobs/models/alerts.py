@@ -72,7 +72,10 @@ class Verdict(models.Model):
 
     class Meta:
         default_permissions = ()
-        indexes = [models.Index(fields=["job", "business_date"], name="verdict_job")]
+        indexes = [
+            models.Index(fields=["job", "business_date"], name="verdict_job"),
+            models.Index(fields=["business_date"], condition=models.Q(met=False), name="verdict_missed"),
+        ]
 
 
 class Risk(models.Model):

@@ -5,7 +5,7 @@ import pytest
 from core.errors import Invalid
 from jobs.catalog.schedules import save_calendar
 from jobs.scheduling.describing import in_words, preview
-from tests.day.test_states import states
+from tests.day.test_states import jobs, states
 
 NIGHT = {"cron": "0 2 * * *", "time_zone": "Europe/London", "calendar": "London"}
 BANK = {"path": "/Bank", "business_day": {"starts": "07:00"}}
@@ -87,6 +87,22 @@ def test_turning_it_on_or_off_neither_repeats_a_date_nor_loses_one(shop, london,
     deploy(day_after)
     shop.until("31 12:00")
     assert [day for day in shop.days("J") if 22 <= day <= 30] == [22, 23, 24, 29, 30]
+
+
+def test_a_date_that_lasts_through_days_off_keeps_its_time_and_its_deadline_through_edits(shop, london, api):
+    def deploy(hour):
+        schedules = [{**NIGHT, "cron": f"0 {hour} * * *"}]
+        api.apply(folders=[BANK], jobs=[{"path": "/Bank/J", "schedules": schedules, "deadline": {"at": "06:00"}}])
+
+    deploy(2)
+    shop.fail("Bank/J", 24)
+    shop.until("28 12:00")
+    deploy(3)
+    shop.until("29 04:00")
+    deploy(1)
+    shop.until("29 12:00")
+    line = jobs(api, 24)["Bank/J"]
+    assert (line["state"], line["late"], line["due_at"][:16]) == ("failed", True, "2026-12-29T03:00")
 
 
 def test_skipping_a_date_takes_its_own_times_of_each_schedule(shop, london, api):
