@@ -175,7 +175,9 @@ class Engines:
         async def wait_and_begin() -> None:
             await turn.wait(ahead, self._journal.id[:12], say)
             files = _files_to_keep(launch)  # again, since only what is written from now on is this run's
-            self._note_running(run.key, execute(launch))
+            execution = execute(launch)
+            turn.note_process(execution.pid)
+            self._note_running(run.key, execution)
             run.to_keep = files
             self._start_timeout(launch.start)
 

@@ -16,8 +16,8 @@ from runner.file_reading import TOO_LARGE, Begin, Data, Done, End, LeftOut, Step
 from runner.journal import Result
 from runner.kept import MAX_KEPT_BYTES, MAX_KEPT_NOTES, Kept, KeptFile
 from runner.masking import Masker, mask_line
+from runner.overlapping import patterns_meet
 from runner.system.command import Account
-from runner.turn_tickets import patterns_meet
 
 SUFFIX = ".kept"
 PATIENCE_SECONDS = 60.0  # with no progress, as on a share that hangs
@@ -30,7 +30,7 @@ class FilesToKeep(msgspec.Struct):
     account: Account
 
     def meets(self, other: "FilesToKeep") -> bool:
-        """Whether a pattern of either covers one of the other's."""
+        """Whether one file could match a pattern of each."""
         return any(itertools.starmap(patterns_meet, itertools.product(self._from_root(), other._from_root())))
 
     def _from_root(self) -> list[str]:

@@ -33,6 +33,10 @@ class Turn:
         """The tickets are held for as long as this is open."""
         return self._worker.pipe if self._worker else self._handed_pipe
 
+    def note_process(self, pid: int | None) -> None:
+        if self._worker and pid:
+            self._worker.send(str(pid).encode())
+
     def end(self) -> None:
         self._over.set()
         if self._worker:

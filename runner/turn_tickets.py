@@ -11,15 +11,16 @@ import secrets
 import threading
 import time
 from collections.abc import Iterator
-from fnmatch import fnmatch
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 import msgspec
+import psutil
 
 from runner.as_account import Channel
-from runner.ticket_places import KeptPath
+from runner.overlapping import patterns_meet
+from runner.ticket_places import KeptPath, kept_paths
 
 PREFIX = ".queueconsole-turn-"
 WAITING, TURN = b"waiting", b"turn"
@@ -34,14 +35,6 @@ class Request(msgspec.Struct, frozen=True):
     directory: str
     patterns: list[str]
     agent: str
-
-
-def patterns_meet(one: str, other: str) -> bool:
-    """Whether either covers the other."""
-    ours, theirs = one.split("/"), other.split("/")
-    return len(ours) == len(theirs) and all(
-        a == b or fnmatch(a, b) or fnmatch(b, a) for a, b in zip(ours, theirs, strict=True)
-    )
 
 
 class Ticket(NamedTuple):
@@ -142,7 +135,7 @@ class _Holder:
 
     def __init__(self, request: Request) -> None:
         self._agent = request.agent
-        self.claims = [_Claim(KeptPath(request.directory, pattern), request.agent) for pattern in request.patterns]
+        self.claims = [_Claim(path, request.agent) for path in kept_paths(request.directory, request.patterns)]
 
     def take(self) -> None:
         number = 1
@@ -169,13 +162,22 @@ class _Holder:
 
 
 def hold_tickets(channel: Channel) -> None:
-    """Says WAITING if need be, and then TURN. It holds the tickets until the agent closes the channel."""
+    """Says WAITING if need be, and then TURN, which the agent answers with the job's process id.
+
+    It holds the tickets until the channel is closed and that process has ended: a job outlives an agent that is killed.
+    """
     if not (message := channel.receive()):
         return
     holder, released = _Holder(msgspec.msgpack.decode(message, type=Request)), threading.Event()
 
     def wait_for_release() -> None:
-        channel.receive()
+        with contextlib.suppress(psutil.Error):
+            pid = channel.receive()
+            job = psutil.Process(int(pid)) if pid else None
+            channel.receive()
+            while job and job.is_running() and job.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(POLL_SECONDS)
+        channel.receive()  # the job may have ended at once, and its files are still to be copied
         released.set()
 
     threading.Thread(target=wait_for_release, daemon=True).start()

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from runner.protocol import WAITING_FOR_TURN, Stop
-from runner.turn_tickets import PREFIX, Ticket
+from runner.turn_tickets import POLL_SECONDS, PREFIX, Ticket
 from tests.runner.test_keeping import files_of
 from tests.support.waiting import wait_for
 
@@ -52,14 +52,18 @@ WAYS = {
     "any folder below": ("share", "*/a.csv", "out/a.csv"),
     "a folder beside": ("one", "../share/out/a.csv", "../share/out/a.csv"),
     "a link": ("two", "reports/a.csv", "reports/a.csv"),
+    "a link that a wildcard finds": ("two", "*/a.csv", "reports/a.csv"),
+    "a link to the file": ("three", "*.txt", "alias.txt"),
+    "a pattern that only overlaps": ("share/out", "a*", "a.csv"),
 }
 
 
 @pytest.fixture
 def write(begin, tmp_path):
-    for folder in ("share/out", "one", "two"):
+    for folder in ("share/out", "one", "two", "three"):
         (tmp_path / folder).mkdir(parents=True)
     (tmp_path / "two/reports").symlink_to(tmp_path / "share/out")
+    (tmp_path / "three/alias.txt").symlink_to("../share/out/a.csv")
 
     def write(console, way, text, then=""):
         directory, pattern, file = WAYS[way]
@@ -113,6 +117,18 @@ def test_a_stopped_run_and_a_killed_agent_leave_no_ticket(mock, launch, shared, 
     (tmp_path / "go").touch()
     wait_for(lambda: not tickets(tmp_path))
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_job_that_outlives_its_agent_keeps_its_turn(mock, launch, shared, begin, tmp_path):
+    agent = launch()
+    mock.pids(begin(mock, f"{FIRST}; echo first >> a.csv"))
+    second = begin(shared, "echo second > a.csv; touch ran")
+    wait_for(lambda: shared.output[second] == WAITING_FOR_TURN)
+    agent.kill()
+    shared.result(begin(shared, f"sleep {5 * POLL_SECONDS}", "other.pdf"))
+    assert not (tmp_path / "ran").exists()
+    (tmp_path / "go").touch()
+    assert files_of(shared, shared.result(second)) == {"a.csv": b"second\n"}
 
 
 def test_a_ticket_from_a_machine_that_crashed_expires(shared, begin, tmp_path):
