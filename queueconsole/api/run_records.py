@@ -15,6 +15,7 @@ from jobs.monitoring.files import files_of
 from jobs.monitoring.matched_lines import reasons_with_lines
 from jobs.monitoring.preview import Preview
 from jobs.monitoring.waiting import explain
+from jobs.output.chunks import waiting_for_turn
 from jobs.runs.access import readable_runs, visible_runs
 from jobs.runs.approvals import runs_to_decide
 from queueconsole.api.at_risk import RiskShape, risk_record
@@ -78,6 +79,9 @@ class RunShape(Shape):
     awaiting_approval = Flag(required=True)
     stopping = Flag(required=True)
     out_of_contact = Flag(required=True)
+    awaiting_turn = Flag(
+        required=True, help_text="Processing, but it waits for a run that keeps the same files."
+    )
     origin = Choice(Origin.values, required=True)
     upstream = Whole(required=True, allow_null=True, help_text="The run that it follows, reruns or retries.")
     attempt = Whole(required=True)
@@ -103,7 +107,9 @@ def run_records(actor: Actor, runs: Sequence[Run]) -> list[Record]:
     _add_variables(actor, runs, shown)
     _add_inputs(actor, runs, shown)
     risks, fuller = marks_of_runs(actor, runs), reasons_with_lines(actor, runs)
+    in_line = waiting_for_turn([run.pk for run in processing])
     for run, record in zip(runs, shown, strict=True):
+        record["awaiting_turn"] = run.pk in in_line
         record["at_risk"] = risk_record(risks.get(run.pk))
         record["reason"] = fuller.get(run.pk, run.reason)
     if added := [run for run in runs if run.status == Status.ADDED]:

@@ -82,6 +82,8 @@ def outcome(run: RunRecord) -> str:
             f"{status}, but out of contact: its agent cannot tell whether it still runs. It keeps its slot until the"
             " agent reports it. If it is gone for good, choose Abandon on the run's page."
         )
+    if run.get("awaiting_turn"):
+        return f"{status}, but has not begun: it waits for another run that keeps the same files."
     return f"{status}: {run['reason']}" if run["reason"] else f"{status}."
 
 

@@ -5,7 +5,10 @@ from datetime import timedelta
 from django.utils import timezone
 
 from agents.models import Agent
+from jobs.models import Run
 from jobs.output import chunks
+from queueconsole.api.run_records import run_records
+from queueconsole.cli.following import outcome
 from runner.protocol import WAITING_FOR_TURN
 from runner.taking_turns import TURN_HAS_COME
 from tests.batches.shop import same
@@ -25,6 +28,7 @@ def test_a_run_says_that_it_waits_its_turn_until_that_comes(world, admin):
     chunks.append(run.pk, 0, WAITING_FOR_TURN)
     assert "It waits its turn" in admin.get(f"/runs/{run.pk}/").text
     assert ">waits its turn<" in admin.get("/monitor/").text
+    assert "has not begun" in outcome(run_records(world.admin, [Run.objects.get()])[0])
     chunks.append(run.pk, len(WAITING_FOR_TURN), TURN_HAS_COME)
     assert "It waits its turn" not in admin.get(f"/runs/{run.pk}/").text
 
