@@ -22,4 +22,9 @@ class Migration(migrations.Migration):
             name="parts_done",
             field=models.IntegerField(default=0),
         ),
+        migrations.AddField(
+            model_name="claim",
+            name="overruled",
+            field=models.JSONField(default=list),
+        ),
     ]

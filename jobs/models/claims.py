@@ -16,6 +16,7 @@ class Claim(models.Model):
     deed = models.JSONField(default=list)
     parts = models.JSONField(default=list)  # the ids of the runs to act on
     parts_done = models.IntegerField(default=0)
+    overruled = models.JSONField(default=list)  # of those ids, the ones for which a later action has the last word
 
     class Meta:
         default_permissions = ()

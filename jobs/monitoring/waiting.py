@@ -1,6 +1,6 @@
 """Why a run waits. Placement and the run's own flags give the causes; this only words them, for one viewer."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import TypeVar
@@ -83,6 +83,12 @@ class Wording:
         rights = rights_on(self.actor, model, seen.values(), Right.INQUIRE)
         self.inquired.update(obj for pk, obj in seen.items() if rights[pk])
         return seen
+
+    @cached_property
+    def claimed(self) -> frozenset[int]:
+        """The runs that the plan starts, but that an action on many runs keeps waiting."""
+        starts = [placed.run_id for placed in self.plan.starts]
+        return self.preview.state.claimed.read().intersection(starts) if starts else frozenset()
 
     @cached_property
     def queues(self) -> dict[int, Queue]:
@@ -188,19 +194,33 @@ class Wording:
             yield Reason("fair_share", ["The queue ", queue, by])
 
     def _word(self, lane: Lane, cause: Cause, reserved_for: Sequence[int]) -> Words:
+        holders = self._in_the_way(lane, cause)
+        if holders and not self.claimed.isdisjoint(holders):
+            return ["The runs ahead of it keep their places for a few seconds, until an action on many runs is done."]
+        held_by = self._holders("Held by", holders)
         match cause.code:
             case "queue_stopped":
                 return self._stopped(lane)
             case "keep_clear":
                 return self._kept_clear(lane)
             case "queue_full":
-                return self._full(lane)
+                return [*self._full(lane), *held_by]
             case "no_agent":
                 return self._no_agent(lane)
             case "agents_busy":
-                return self._busy({agent.id for agent in self.plan.agents_for(lane)})
+                return [*self._busy(lane), *held_by]
             case "resource":
-                return self._short(lane, cause, reserved_for)
+                return [*self._short(lane, cause, reserved_for), *held_by]
+
+    def _in_the_way(self, lane: Lane, cause: Cause) -> list[int]:
+        if cause.code == "queue_full":
+            return [pk for pk, other, _ in self.holding if other.queue.id == lane.queue.id]
+        if cause.code == "agents_busy":
+            able = {agent.id for agent in self.plan.agents_for(lane)}
+            return [pk for pk, _, agent in self.holding if agent in able]
+        if cause.shortage == "taken":
+            return [pk for pk, other, _ in self.holding if cause.resource_id in dict(other.needs)]
+        return []
 
     def _stopped(self, lane: Lane) -> Words:
         if not (queue := self.queues.get(lane.queue.id)):
@@ -217,11 +237,10 @@ class Wording:
         return ["Its job usually takes longer than any gap between the planned windows of its queue."]
 
     def _full(self, lane: Lane) -> Words:
-        holders = self._holders("Held by", (pk for pk, other, _ in self.holding if other.queue.id == lane.queue.id))
         if not (queue := self.queues.get(lane.queue.id)):
-            return ["Its queue is full.", *holders]
+            return ["Its queue is full."]
         use = f" ({self.plan.slots[queue.pk]:,} of {lane.queue.limit:,})" if queue in self.inquired else ""
-        return ["The queue ", queue, f" is full{use}.", *holders]
+        return ["The queue ", queue, f" is full{use}."]
 
     def _no_agent(self, lane: Lane) -> Words:
         parts: Words = [f"No agent {'that sees its file ' if lane.only_agents else ''}can take it."]
@@ -249,10 +268,10 @@ class Wording:
             return f"takes no runs{why}" if agent.trouble else "is shutting down"
         return f"is offline{why}" if agent.journal else "has never connected"
 
-    def _busy(self, able: Collection[int]) -> Words:
-        agents = listed_parts([self.agents[pk] for pk in sorted(able) if pk in self.agents]) or ["its agents"]
-        holders = self._holders("Held by", (pk for pk, _, agent in self.holding if agent in able))
-        return ["Every engine of ", *agents, " is busy.", *holders]
+    def _busy(self, lane: Lane) -> Words:
+        able = sorted(agent.id for agent in self.plan.agents_for(lane))
+        agents = listed_parts([self.agents[pk] for pk in able if pk in self.agents]) or ["its agents"]
+        return ["Every engine of ", *agents, " is busy."]
 
     def _short(self, lane: Lane, cause: Cause, reserved_for: Sequence[int]) -> Words:
         pk = cause.resource_id or 0
@@ -267,5 +286,4 @@ class Wording:
         if cause.shortage == "set_aside":
             return [*needs, ", and what is free is set aside.", *self._holders("It is kept for", reserved_for)]
         free = f"{max(0, quantity - self.plan.units[pk]):,} of {quantity:,}" if may_inquire else "too few"
-        holders = self._holders("Held by", (run for run, other, _ in self.holding if pk in dict(other.needs)))
-        return [*needs, f", which has {free} free.", *holders]
+        return [*needs, f", which has {free} free."]

@@ -89,12 +89,12 @@ def _rows(chunk: list[_Chosen]) -> QuerySet[Run]:
 def _update(deed: Deed, which: Which, choose: Callable[[Which], QuerySet[Run]], **values: object) -> int:
     def update(runs: QuerySet[Run]) -> int:
         count = 0
-        for chunk in _audited(deed.actor, deed.name, runs, values):
+        for chunk in _audited(deed.actor, deed.name, runs.exclude(**values), values):
             count += _rows(chunk).update(**values)
             overlap.refresh(run.job_id for run in chunk if run.exclusive and run.job_id)
         return count
 
-    return act_on(deed, which, lambda some: choose(some).exclude(**values), update)
+    return act_on(deed, which, choose, update)
 
 
 def stop_runs(actor: Actor, which: Which) -> int:
@@ -163,12 +163,13 @@ def move_runs(actor: Actor, which: Which, queue: Queue) -> int:
 
 
 def _choose_to_move(actor: Actor, queue: Queue, which: Which) -> QuerySet[Run]:
-    runs = _select(actor, which, "moved", Status.ADDED).exclude(queue=queue)
+    runs = _select(actor, which, "moved", Status.ADDED)
+    elsewhere = runs.exclude(queue=queue)
     if queue.is_runtime:
         raise Invalid(f"{queue} routes runs only as they are submitted. Pick the queue itself.", "queue")
     require(actor, Right.SUBMIT, queue, "queue")
-    _require_credentials(actor, runs.filter(lane__agent=None), "queue")
-    priorities.check_moving(actor, runs, queue)
+    _require_credentials(actor, elsewhere.filter(lane__agent=None), "queue")
+    priorities.check_moving(actor, elsewhere, queue)
     return runs
 
 
@@ -184,7 +185,7 @@ def _move(actor: Actor, queue: Queue, runs: QuerySet[Run]) -> int:
         return key._replace(queue_id=queue.pk, share=None, job_id=None)
 
     count = 0
-    for chunk in _audited(actor, "move", runs, {"queue_name": queue.name}):
+    for chunk in _audited(actor, "move", runs.exclude(queue=queue), {"queue_name": queue.name}):
         count += _change_lanes(chunk, in_new_queue, **values)
         if queue.splits_lanes:
             split_again(_rows(chunk))
@@ -212,10 +213,11 @@ def pin_runs(actor: Actor, which: Which, agent: Agent | None) -> int:
 
 
 def _choose_to_pin(actor: Actor, agent: Agent | None, which: Which) -> QuerySet[Run]:
-    runs = _select(actor, which, "given another agent", Status.ADDED).exclude(lane__agent=agent)
-    for place in [reread(agent)] if agent else Queue.objects.filter(pk__in=runs.values("queue")):
+    runs = _select(actor, which, "given another agent", Status.ADDED)
+    elsewhere = runs.exclude(lane__agent=agent)
+    for place in [reread(agent)] if agent else Queue.objects.filter(pk__in=elsewhere.values("queue")):
         require(actor, Right.SUBMIT, place, "agent")
-    _require_credentials(actor, runs, "agent")
+    _require_credentials(actor, elsewhere, "agent")
     return runs
 
 
@@ -223,7 +225,7 @@ def _pin(actor: Actor, agent: Agent | None, runs: QuerySet[Run]) -> int:
     def on_agent(key: LaneKey) -> LaneKey:
         return key._replace(agent_id=agent.pk if agent else None)
 
-    chunks = _audited(actor, "set agent", runs, {"pinned_to": agent})
+    chunks = _audited(actor, "set agent", runs.exclude(lane__agent=agent), {"pinned_to": agent})
     return sum(_change_lanes(chunk, on_agent, sender_id=as_sender(actor)) for chunk in chunks)
 
 
@@ -243,7 +245,7 @@ def abandon_runs(actor: Actor, which: Which, reason: str = "") -> int:
 
 def acknowledge_runs(actor: Actor, which: Which) -> int:
     def choose(some: Which) -> QuerySet[Run]:
-        return _select(actor, some, "acknowledged", *FAILURES)
+        return _select(actor, some, "acknowledged", *FAILURES).exclude(acknowledged=True)
 
     return _update(Deed(actor, "acknowledge"), which, choose, acknowledged=True)
 

@@ -4,8 +4,9 @@ A `Claim` keeps its runs from starting until the last part is done. After a cras
 """
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import NamedTuple, Self
 
 from django.db.models import F, QuerySet
@@ -21,6 +22,7 @@ Which = int | list[int] | QuerySet[Run]
 _Chosen = tuple[int, int | None, str]  # a run's id, batch and status
 RUNS_AT_ONCE = 2500
 PAUSE_SECONDS = 0.02  # between parts, for those who wait for the lock: it is not fair
+OPPOSITES = {"hold": "release", "release": "hold"}
 
 
 class Deed(NamedTuple):
@@ -59,9 +61,10 @@ class LargeAction:
         """Whether any are left. Each part is done once, even if a process that was taken for dead goes on."""
         try:
             with part():
-                if (done := self._stored.values_list("parts_done", flat=True).first()) is None:
+                if not (stored := self._stored.values_list("parts_done", "overruled").first()):
                     return False
-                act(self._claim.parts[done])
+                done, overruled = stored
+                act(sorted(set(self._claim.parts[done]).difference(overruled)))
                 if done + 1 == len(self._claim.parts):
                     self._stored.delete()
                     return False
@@ -80,6 +83,15 @@ class LargeAction:
         self._stored.update(size=len(run_ids), run_ids=run_ids)
 
 
+def overrule(name: str, run_ids: Iterable[int]) -> None:
+    """The rest of an earlier action of this kind leaves these runs alone, or it would undo or repeat the later one."""
+    for claim in Claim.objects.only("deed"):
+        if claim.deed[1] in (name, OPPOSITES.get(name)):
+            to_do = set(chain.from_iterable(claim.parts[claim.parts_done :]))
+            claim.overruled = list(to_do.intersection(chain(claim.overruled, run_ids)))
+            claim.save(update_fields=["overruled"])
+
+
 @contextmanager
 def part() -> Iterator[None]:
     time.sleep(PAUSE_SECONDS)
@@ -96,6 +108,7 @@ def act_on(
 ) -> int:
     """`choose` checks the rights and writes nothing. `act` gets what it chose, under the same holding of the lock.
 
+    It must also choose the runs that need no change, if an earlier action that is half done could still change them.
     Of many runs, all are chosen once beforehand, so that a refusal changes nothing, and runs that come to match later
     are left alone. A run in a batch counts as `batch_cost` runs.
     """
@@ -103,9 +116,13 @@ def act_on(
     parts = _in_parts(chosen, batch_cost)
     if len(parts) <= 1:
         with writing(runs_only=True):
-            return act(choose(parts[0] if parts else which))
+            runs = choose(parts[0] if parts else which)
+            overrule(deed.name, runs.order_by().values_list("pk", flat=True))
+            return act(runs)
     counts = []
-    action = LargeAction.begin(deed, parts, [pk for pk, _, status in chosen if status == Status.ADDED])
+    with writing():
+        overrule(deed.name, [pk for pk, _, _ in chosen])
+        action = LargeAction.begin(deed, parts, [pk for pk, _, status in chosen if status == Status.ADDED])
     action.carry_out(lambda run_ids: counts.append(act(choose(run_ids))))
     return sum(counts)
 

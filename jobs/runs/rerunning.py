@@ -28,7 +28,7 @@ from jobs.runs.access import actionable_runs, find_actionable
 from jobs.runs.actions import clean_note
 from jobs.runs.admission import definitions_of
 from jobs.runs.follow_ups import FollowUps
-from jobs.runs.large_actions import Deed, LargeAction, part
+from jobs.runs.large_actions import Deed, LargeAction, overrule, part
 from jobs.runs.replacing import Replacement
 from jobs.runs.submitting import check_submissions, submit
 from jobs.submission import Submission
@@ -179,6 +179,7 @@ def _rerun_together(actor: Actor, places: Sequence[Run]) -> list[Run]:
     reruns, _ = check_submissions(actor, [replacing.rerun_of(run) for run in replacement.again])
     made = replacing.carry_out(actor, replacement, reruns, follow_ups)
     _audit(actor, replacement.again, made)
+    overrule("rerun", [run.pk for run in places])
     return made
 
 
@@ -190,6 +191,7 @@ def _rerun_alone(actor: Actor, runs: Sequence[Run]) -> list[Run]:
             raise repeats.still_under_way(repeat)
     made = submit(actor, [replace(replacing.rerun_of(old), chain=False, batch_id=None) for old in runs])
     _audit(actor, runs, made)
+    overrule("rerun", [run.pk for run in runs])
     return made
 
 
@@ -229,6 +231,7 @@ def treat_as_completed(actor: Actor, run_id: int, note: str) -> Run:
     run.treated_at, run.acknowledged, run.replaced = timezone.now(), True, False
     run.save(update_fields=["treated_at", "acknowledged", "replaced"])
     audit.record(actor, "treat as completed", run, after={"note": note})
+    overrule("rerun", [run.pk, place.pk])
     follow_ups = FollowUps(run.treated_at)
     follow_ups.succeeded(run)
     # Its `any` triggers fired when it failed, unless a retry followed. In a batch, each step gets what it is owed.

@@ -145,6 +145,53 @@ def test_the_tick_finishes_each_action(world, between, name):
     assert everything.filter(**changed).count() == 5
 
 
+@pytest.mark.parametrize("many", [False, True])
+@pytest.mark.parametrize("column", ["held", "priority", "queue", "lane__agent"])
+def test_the_rest_of_an_action_does_not_undo_a_later_one(world, between, column, many):
+    _, runs = backlog(world, started=False)
+    waiting().update(held=True)
+    change, earlier, later = {
+        "held": (set_runs_held, False, True),
+        "priority": (set_priority, 7, 0),
+        "queue": (move_runs, world.queue("Spare", started=False), runs[0].queue),
+        "lane__agent": (actions.pin_runs, world.agent("etl").agent, None),
+    }[column]
+    cut_off(between, lambda: change(world.admin, waiting(), earlier))
+    change(world.admin, waiting() if many else runs[-1].pk, later)
+    take_over(world)
+    assert list(waiting().filter(**{column: later}).order_by("pk")) == (runs if many else runs[-1:])
+
+
+def test_a_later_action_of_another_kind_or_without_the_right_leaves_the_rest_to_be_done(world, between):
+    backlog(world, started=False)
+    cut_off(between, lambda: set_runs_held(world.admin, waiting(), True))
+    set_priority(world.admin, waiting(), 3)
+    assert set_runs_held(world.user("olga", "monitor_edit"), waiting(), False) == 0
+    take_over(world)
+    assert waiting().filter(held=True, priority=3).count() == 5
+
+
+def test_an_idle_queue_is_not_called_full_while_claimed_runs_keep_their_places(world, between):
+    _, runs = backlog(world, job_limit=1)
+    cut_off(between, lambda: set_priority(world.admin, waiting(), 3))
+    [reason] = explain(world.admin, runs[-1:], Preview(world.now))[runs[-1].pk]
+    assert reason.message.startswith("The runs ahead of it keep their places")
+
+
+def test_a_rerun_by_hand_is_not_repeated_by_the_rest_of_one_that_was_cut_off(shop, between):
+    shop.diamond()
+    for day in (14, 15, 16):
+        shop.submit("Extract", day)
+    shop.wait(HOUR)
+    old = [run.pk for run in shop.runs("Post")]
+    cut_off(between, lambda: rerun_many(shop.admin, old))
+    again = rerunning.rerun(shop.admin, old[-1])
+    shop.world.dispatch()
+    shop.world.finish(again)
+    take_over(shop.world)
+    assert sorted(shop.days("Post")) == [14, 14, 15, 15, 16, 16]
+
+
 def test_a_rerun_that_was_cut_off_reruns_each_batch_once(shop, between):
     shop.diamond()
     for day in (14, 15, 16):
