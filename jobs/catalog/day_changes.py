@@ -1,4 +1,4 @@
-"""A job that is due once a date still runs once for each date when its days get another start or zone.
+"""A job that is due once a date still runs once for each date when its time moves, or its days' start or zone.
 
 Its next time may then have a date that it has run for: that time is skipped. Or a date may be left with no time: that
 date gets a run, at the time that it would have had.
@@ -12,7 +12,7 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from django.db.models import Exists, Min, OuterRef, QuerySet
+from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from core import audit, sql
@@ -38,7 +38,7 @@ Warnings = list[tuple[str, str]]  # as `Actor.warnings`
 
 
 def note_days_before(actor: Actor, jobs: QuerySet[Job]) -> None:
-    """Call before writing an edit that may change these jobs' days."""
+    """Call before writing an edit that may change these jobs' days or times."""
     if job_ids := set(Schedule.objects.filter(job__in=jobs).values_list("job", flat=True)):
         with dispatch_lock() as lock:  # they are compared at the end, because one `apply` may change them twice
             comparison = lock.checks.setdefault("days", _Comparison(actor))
@@ -58,6 +58,14 @@ def _boundaries(dating: Dating) -> set[object]:
     return {(own.days.starts, own.days.time_zone, bool(own.days.schedule_days)) for own in dating.schedules}
 
 
+def _moves(before: Dating, after: Dating) -> bool:
+    if not (before.schedules and after.schedules):
+        return False
+    old, new = ({own.timing.cron for own in dating.schedules} for dating in (before, after))
+    # Whoever moves a single time, an `at`, has named the very moment at which they want a run.
+    return _boundaries(before) != _boundaries(after) or (old != new and "" not in old | new)
+
+
 class _Comparison:
     def __init__(self, actor: Actor) -> None:
         self.actor, self.before, self.job_ids = actor, _own_timetables(), set[int]()
@@ -65,13 +73,7 @@ class _Comparison:
     def __call__(self) -> None:
         after = _own_timetables()
         after.load(self.job_ids)
-        changed = {
-            pk: (self.before[pk], after[pk])
-            for pk in self.job_ids
-            if self.before[pk].schedules
-            and after[pk].schedules
-            and _boundaries(self.before[pk]) != _boundaries(after[pk])
-        }
+        changed = {pk: (self.before[pk], after[pk]) for pk in self.job_ids if _moves(self.before[pk], after[pk])}
         once_stored(partial(_make_up, self.actor, changed), *changed)
 
 
@@ -91,11 +93,22 @@ class _Change(NamedTuple):
         assert self.after.timetable
         return self.after.timetable
 
+    @property
+    def keeps_days(self) -> bool:
+        return _boundaries(self.before) == _boundaries(self.after)
+
+    def told_by(self, actor: Actor) -> str:
+        return f"{actor.name} changed the job's {'schedule' if self.keeps_days else 'business day'}"
+
+    def is_due_once(self, day: date) -> bool:
+        """By the new rule, and not more often by the old."""
+        return _count_times(self.new, day) == 1 and _count_times(self.old, day) <= 1
+
     def coming(self, timetable: Timetable) -> list[Occurrence]:
         return list(islice(timetable.after(self.settled), made_up.MAX_LOST))
 
     def repeated(self, done: Collection[date]) -> list[Occurrence]:
-        return [time for time in self.coming(self.new) if time.date in done and _is_only_time(self.new, time)]
+        return [time for time in self.coming(self.new) if time.date in done and self.is_due_once(time.date)]
 
     def lost(self, done: Collection[date]) -> list[Occurrence]:
         """The times to come by the old rule, whose dates have passed by the new one."""
@@ -106,13 +119,14 @@ class _Change(NamedTuple):
             if old.date not in done and not (upcoming and upcoming.date <= old.date)
         ]
         pairs = ((old, self.new.first_on(old.date)) for old in left)
-        return [old for old, new in pairs if new and new.at <= self.settled and _is_only_time(self.new, new)]
+        return [old for old, new in pairs if new and new.at <= self.settled and self.is_due_once(old.date)]
 
 
-def _is_only_time(timetable: Timetable, time: Occurrence) -> bool:
-    start, end = timetable.span(time.date)
-    times = takewhile(lambda other: other.at < end, timetable.after(start - INSTANT))
-    return not any(other.date == time.date and other.at != time.at for other in times)
+def _count_times(timetable: Timetable, day: date) -> int:
+    """Up to two."""
+    start, end = timetable.span(day)
+    times = takewhile(lambda time: time.at < end, timetable.after(start - INSTANT))
+    return len(list(islice((time for time in times if time.date == day), 2)))
 
 
 def _make_up(actor: Actor, datings: dict[int, tuple[Dating, Dating]], job_ids: set[int]) -> None:
@@ -126,20 +140,23 @@ def _make_up(actor: Actor, datings: dict[int, tuple[Dating, Dating]], job_ids: s
         _withdraw_skips(changes, now)
         _withdraw_runs(changes, now)
         _move_planned_skips(changes, now)
-        told = COUNTING.filter(job__in=chunk, job_version__isnull=False)  # version 0.1.0 told its runs no date
+        # Version 0.1.0 told its runs no date, so they follow a change of the days.
+        same_days = [pk for pk, change in changes.items() if change.keeps_days]
+        told = COUNTING.filter(Q(job_version__isnull=False) | Q(job__in=same_days), job__in=chunk)
         warnings = [*_skip_repeated(actor, changes, told, now), *_submit_lost(actor, changes, told, now)]
         seen = set(Job.objects.restrict(actor, Right.INQUIRE).filter(pk__in=chunk).values_list("path", flat=True))
         actor.warnings += [(path, text) for path, text in sorted(warnings) if path in seen]
 
 
 def _skip_repeated(actor: Actor, changes: dict[int, _Change], told: QuerySet[Run], now: datetime) -> Warnings:
-    done, planned = _dates_of(told.filter(origin=Origin.SCHEDULE), now), PlannedSkips(now, list(changes))
+    scheduled = told.filter(Q(origin=Origin.SCHEDULE) | Q(idempotency_key__startswith=made_up.KEY_PREFIX))
+    done, planned = _dates_of(scheduled, now), PlannedSkips(now, list(changes))
     skips, acts, warnings = [], [], []
     for pk, change in changes.items():
         for time in change.repeated(done[pk]):
             if planned.covering(pk, time.at):
                 continue
-            note = f"{actor.name} changed the job's business day, and {time.date} already had a run."
+            note = f"{change.told_by(actor)}, and {time.date} already had a run."
             since, until = change.new.span(time.date)  # all of it, in case an edit moves the time to another hour
             period = {"business_date": time.date, "since": max(since, change.settled), "until": until}
             skips.append(PlannedSkip(job_id=pk, **period, user_name=SCHEDULER.name, note=note))
@@ -159,7 +176,7 @@ def _submit_lost(actor: Actor, changes: dict[int, _Change], told: QuerySet[Run],
     for pk in sorted(jobs.values_list("pk", flat=True)):
         change, skipped = changes[pk], {skip.business_date for skip in planned.by_job.get(pk, ())}
         for number, time in enumerate(change.lost(done[pk] | skipped)):
-            key, note = made_up.lost_date_key(pk, number), f"{actor.name} changed the job's business day."
+            key, note = made_up.lost_date_key(pk, number), f"{change.told_by(actor)}."
             submissions.append(Submission(pk, business_date=time.date, start_at=time.at, idempotency_key=key))
             acts.append(audit.act(change.job, after={"business_date": time.date, "start_at": time.at, "note": note}))
             said = f"It has no time left for {time.date}, so a run for that date will start"
@@ -212,7 +229,7 @@ def _withdraw_runs(changes: dict[int, _Change], now: datetime) -> None:
         batch_ids = [pk for pk in runs.values_list("batch", flat=True) if pk]
         runs.update(batch=None, chain=False)
         Batch.objects.filter(pk__in=sql.among(batch_ids)).delete()
-        end_waiting(needless, Status.DELETED, "Withdrawn, as the job's business day was changed again.", now)
+        end_waiting(needless, Status.DELETED, "Withdrawn, as the job's times were changed again.", now)
 
 
 def _move_planned_skips(changes: dict[int, _Change], now: datetime) -> None:

@@ -204,7 +204,8 @@ def _may_change_days(edit: Edit[Job]) -> bool:
     before, after = edit.change_of(SCHEDULES) or ([], [])
     if any(row["calendar"] for row in [*(before or ()), *after]):  # the days are then fitted to its times
         return True
-    return {row["time_zone"] for row in before or ()} != {row["time_zone"] for row in after}
+    old, new = ({(row["cron"], row["time_zone"]) for row in rows or ()} for rows in (before, after))
+    return old != new
 
 
 def _ranks_anew(edit: Edit[Job]) -> bool:

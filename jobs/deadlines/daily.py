@@ -5,8 +5,9 @@ from datetime import datetime
 
 from jobs.batches.history import dates_from
 from jobs.dates.timetables import FOLLOWING_TRIGGERS, Timetables
+from jobs.deadlines.changed_days import repeated_times
 from jobs.deadlines.governing import judged_by
-from jobs.deadlines.verdicts import belongs_to, due_before_change, runs_on, verdict_on
+from jobs.deadlines.verdicts import belongs_to, due_before_change, due_for_lost_dates, runs_on, verdict_on
 from jobs.models import Batch, Deadline, Verdict
 from jobs.scheduling.units import DAY
 
@@ -14,9 +15,15 @@ from jobs.scheduling.units import DAY
 def judge(governed: Mapping[int, Deadline], start: datetime, end: datetime, timetables: Timetables) -> list[Verdict]:
     """`start` is the same deadline a day earlier."""
     occurrences, earlier = {}, due_before_change(governed, start, timetables)
+    for job_id, lost in due_for_lost_dates(governed, start, timetables).items():
+        earlier.setdefault(job_id, []).append(lost)
+    newest = {pk: judged_by(table, start, end) for pk in governed if (table := timetables[pk].timetable)}
+    # Where a moved time is skipped because its date has had its run, that run is judged.
+    moved = [(pk, time.at) for pk in earlier if (time := newest.get(pk))]
+    newest.update((pk, None) for pk, _ in repeated_times(moved, timetables))
     for job_id in governed:
         if timetable := timetables[job_id].timetable:
-            times = [judged_by(timetable, start, end), *(time for time in earlier.get(job_id, ()) if time.at < end)]
+            times = [newest[job_id], *(time for time in earlier.get(job_id, ()) if time.at < end)]
             if last := max(filter(None, times), default=None):
                 following = next((time for time in timetable.after(last.at) if time.in_force), None)
                 occurrences[job_id] = last, following

@@ -8,9 +8,10 @@ from django.db.models import Q
 
 from core import sql
 from jobs.batches.history import Result, dates_from, results
+from jobs.batches.made_up import KEY_PREFIX
 from jobs.dates.timetable import Occurrence
 from jobs.dates.timetables import Timetables
-from jobs.models import Batch, DateSource, Run, Step, StepState, Verdict
+from jobs.models import Batch, DateSource, Run, Status, Step, StepState, Verdict
 from jobs.scheduling.units import DAY
 
 LONGEST_DATE = 31 * DAY  # it can last through the days off that follow it
@@ -43,6 +44,25 @@ def due_before_change(job_ids: Iterable[int], since: datetime, timetables: Timet
         if due_at <= changed[job_id].changed_at and not (last and last.in_force and last.at == due_at):
             found[job_id].append(Occurrence(due_at, day, timetables[job_id].days.time_of_day(due_at), True))
     return dict(found)
+
+
+def due_for_lost_dates(job_ids: Collection[int], since: datetime, timetables: Timetables) -> dict[int, Occurrence]:
+    """The last time from `since` on that an edit moved into the past, and for which it made a run or a step."""
+    changed = {pk for pk in job_ids if (table := timetables[pk].timetable) and table.changed_at > since}
+    if not changed:
+        return {}
+    dates = dates_from(since.date() - LONGEST_DATE, since.date() + 2 * DAY)
+    runs = Run.objects.filter(business_date__in=dates, due_at__gte=since, idempotency_key__startswith=KEY_PREFIX)
+    runs = runs.exclude(status=Status.DELETED)
+    steps = Step.objects.filter(batch__in=runs.values("batch")).exclude(state=StepState.NOT_NEEDED)
+    times = [
+        *runs.values_list("due_at", "job", "business_date"),
+        *steps.values_list("batch__due_at", "job", "batch__business_date"),
+    ]
+    return {
+        job_id: Occurrence(due_at, day, timetables[job_id].days.time_of_day(due_at), True)
+        for due_at, job_id, day in sorted(time for time in times if time[1] in changed)
+    }
 
 
 def belongs_to(run: Result, occurrence: Occurrence, following: Occurrence | None) -> bool:
