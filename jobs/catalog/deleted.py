@@ -1,6 +1,7 @@
 """What is kept of a deleted job, who may know of it, and handing it back."""
 
 from collections.abc import Collection, Sequence
+from datetime import datetime
 
 from django.db.models import Case, F, Q, QuerySet, TextField, When
 from django.db.models.functions import Concat
@@ -57,6 +58,15 @@ def visible_deleted(actor: Actor, right: Right = Right.INQUIRE) -> QuerySet[Dele
     own = DeletedRight.objects.filter(given_to(actor.user, right))
     folders = Folder.objects.filter(Folder.held_by_ace(actor, right))
     return rows.filter(Q(pk__in=own.values("job")) | Q(folder__in=folders) | through_deleted_folders(actor.user, right))
+
+
+def note_on_hidden_runs(actor: Actor, folder: str, since: datetime) -> list[str]:
+    """Rights through a job end with it, so a summary of the time before it was deleted must say what it lacks."""
+    if Job.held_on_all(actor, Right.INQUIRE):
+        return []
+    gone = visible_deleted(actor).filter(Q(full_path__istartswith=f"{folder.rstrip('/')}/"), deleted_at__gte=since)
+    note = "Jobs have been deleted here since. Seeing all their runs takes the right to inquire of every job."
+    return [note] if gone.exists() else []
 
 
 def find_deleted(actor: Actor, job_id: int) -> DeletedJob:

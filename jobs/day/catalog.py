@@ -9,8 +9,9 @@ from django.utils import timezone
 from django.utils.functional import cached_property
 
 from core.models import ConsoleState
-from jobs.day.plan import Planned, Planner, Times, Upstreams
-from jobs.day.recording import NEAR, Records
+from jobs.dates.recorded_times import NEAR, Times, Upstreams
+from jobs.day.plan import Planned, Planner
+from jobs.day.recording import Records
 from jobs.models import DeletedJob, Job
 from jobs.models.catalog import why_held
 from jobs.scheduling.planned_skips import PlannedSkips

@@ -9,7 +9,7 @@ from django.db.models import Max
 from core.models import Right
 from jobs.batches.history import COUNTING
 from jobs.day.overview import Day, Line, Part
-from jobs.day.tallies import BLOCKED, UNFINISHED, WAITING
+from jobs.day.tallies import BLOCKED, UNFINISHED, WAITING, runs_of_deleted_jobs
 from jobs.deadlines.governing import Due, deadline_times
 from jobs.forecast.causes import TOO_FAR
 from jobs.forecast.predictions import Predictions
@@ -88,7 +88,21 @@ class Details:
         self._add_times({pk: detail for pk, detail in inquired.items() if pk in self.expected})
         self._add_judged_deadlines(inquired)
         self._add_forecast([detail for detail in inquired.values() if _is_unfinished(detail.line)])
+        self._add_to_deleted({detail.line.job.path: detail for detail in details if not detail.line.job_id})
         return details
+
+    def _add_to_deleted(self, details: dict[str, JobDetail]) -> None:
+        """By path, which is all that their runs know."""
+        if not details:
+            return
+        runs = visible_runs(self.day.actor) & runs_of_deleted_jobs(self.day.date).filter(job_path__in=details)
+        for path, ended_at in runs.order_by().values_list("job_path").annotate(Max("finished_at")):
+            details[path].ended_at = ended_at
+        judged = self._judged([pk for detail in details.values() for pk in detail.line.deleted_ids])
+        for detail in details.values():
+            ids = detail.line.deleted_ids
+            detail.due_at = max((self.expected[pk].times[-1] for pk in ids if pk in self.expected), default=None)
+            detail.deadline = max((judged[pk] for pk in ids if pk in judged), default=None)
 
     def _add_times(self, details: dict[int, JobDetail]) -> None:
         day = self.day
@@ -108,10 +122,13 @@ class Details:
         """One that has passed is read from its verdict, since the job may have had another deadline then, or none."""
         judged_by = self.day.now - JUDGING_TAKES
         passed = [pk for pk, detail in details.items() if not (detail.deadline and detail.deadline > judged_by)]
-        verdicts = Verdict.objects.filter(job__in=passed, business_date=self.day.date).order_by()
-        judged = dict(verdicts.values_list("job").annotate(Max("deadline")))
+        judged = self._judged(passed)
         for pk in passed:
             details[pk].deadline = judged.get(pk)
+
+    def _judged(self, job_ids: list[int]) -> dict[int, datetime]:
+        verdicts = Verdict.objects.filter(job__in=job_ids, business_date=self.day.date).order_by()
+        return dict(verdicts.values_list("job").annotate(Max("deadline")))
 
     def _add_forecast(self, details: list[JobDetail]) -> None:
         predictions = [self._predict([detail.line]) for detail in details]

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import UTC, date, datetime, time
 
 from django.utils.functional import cached_property
 
@@ -12,6 +12,7 @@ from core.errors import NotFound
 from core.models import Right
 from core.names import fold, path_key
 from core.times import check_time
+from jobs.catalog.deleted import note_on_hidden_runs
 from jobs.day.catalog import Listed, current_catalog
 from jobs.day.tallies import BLOCKED, FAILED, STATES, Tallies, Tally, runs_of, runs_of_deleted_jobs, tally_runs
 from jobs.day.today import today
@@ -32,6 +33,7 @@ class Line:
     state: str
     missed: int  # deadlines
     inquired: bool  # otherwise the viewer sees some of its runs, and nothing of its definition
+    deleted_ids: Sequence[int] = ()  # of the deleted jobs at this path, if the viewer may inquire of every job
 
 
 @dataclass
@@ -48,8 +50,8 @@ class Part:
         return {state: states[state] for state in STATES} | {LATE: sum(1 for line in self.lines if line.missed)}
 
 
-def _deleted(path: str, tally: Tally, missed: int) -> Line:
-    return Line(None, Listed(path, fold(path), ""), tally, tally.state, missed, False)
+def _deleted(path: str, tally: Tally, missed: int, job_ids: Sequence[int] = ()) -> Line:
+    return Line(None, Listed(path, fold(path), ""), tally, tally.state, missed, False, job_ids)
 
 
 def _path_key(folder: str) -> str:
@@ -114,12 +116,14 @@ class Day:
 
     @staticmethod
     def _deleted_jobs(found: Tallies, missed: dict[int, int]) -> list[Line]:
-        late = Counter[str]()
+        late, ids = Counter[str](), defaultdict(list)
         for job_id, path in found.deleted.items():
+            ids[path].append(job_id)
             late[path] += missed.get(job_id, 0)
         tallies = {path: tally for path, tally in found.by_deleted_path.items() if tally.counts or late[path]}
         return [
-            _deleted(path, tally if tally.counts else _NOT_SUBMITTED, late[path]) for path, tally in tallies.items()
+            _deleted(path, tally if tally.counts else _NOT_SUBMITTED, late[path], ids[path])
+            for path, tally in tallies.items()
         ]
 
     def _runs_of_deleted_jobs(self) -> list[Line]:
@@ -130,6 +134,11 @@ class Day:
     def _missed(self) -> dict[int, int]:
         verdicts = Verdict.objects.filter(business_date=self.date, met=False)
         return dict(Counter(verdicts.values_list("job", flat=True)))
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What the lines leave out."""
+        return note_on_hidden_runs(self.actor, self.whole.path, datetime.combine(self.date, time(), UTC))
 
     def folders(self) -> list[Part]:
         """Those directly in the folder that have work on the date. Those with failures or late jobs come first."""

@@ -9,14 +9,12 @@ from typing import NamedTuple
 
 from django.utils.functional import cached_property
 
+from jobs.dates.recorded_times import Times, Upstreams
 from jobs.dates.timetable import Occurrence, OneSchedule, Timetable
 from jobs.dates.timetables import FOLLOWING_TRIGGERS, Timetables
 from jobs.effective.graph import LINK
 from jobs.models import Schedule
 from jobs.scheduling.units import INSTANT
-
-Times = tuple[datetime, ...]  # in order
-Upstreams = dict[int, bool]  # each job, and whether it supplies the previous date's run
 
 
 class Planned(NamedTuple):

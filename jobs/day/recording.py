@@ -5,51 +5,24 @@ what is stored, and later ones from the definitions.
 """
 
 import time
-import zlib
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
 from datetime import date, datetime, timedelta
 from functools import cache
-from typing import NamedTuple
-
-import msgspec
 
 from core.lock import dispatch_lock
 from core.models import ConsoleState
 from core.snapshot import read_snapshot
 from jobs.batches.history import dates_from
 from jobs.catalog import missed_while_deleted
-from jobs.day.plan import Plan, Planner, Times, Upstreams
+from jobs.dates.recorded_times import NEAR, NEVER_DUE, Record, Recorded, Times, pack, stored_plans, unpack
+from jobs.day.plan import Plan, Planner
 from jobs.models import DayPlan, DayPlanState, Run, Skip
 from jobs.queries.ticking import day_plans_due
 from jobs.scheduling.units import DAY
 
-NEAR = 2 * DAY  # zones and business days put a moment's date at most this far from its date in UTC
 LONGEST_GAP = 62 * DAY  # older dates get no record afterwards
 CPU_SHARE = 0.02  # of a core: after one recording, the next waits in proportion to its cost
 MAX_REST = timedelta(minutes=5)  # also how soon another process takes over from one that dies at it
-
-
-class Recorded(NamedTuple):
-    times: Times
-    upstreams: Upstreams  # those that it had at any of these times
-
-
-Record = dict[int, Recorded]  # by job
-_Packed = list[tuple[Times, dict[int, Upstreams]]]  # most jobs share their times with others
-_NEVER_DUE = Recorded((), {})
-
-
-def _pack(record: Record) -> bytes:
-    by_times: defaultdict[Times, dict[int, Upstreams]] = defaultdict(dict)
-    for job_id, (times, upstreams) in sorted(record.items()):
-        by_times[times][job_id] = upstreams
-    return zlib.compress(msgspec.msgpack.encode(list(by_times.items())))
-
-
-def _unpack(packed: bytes | memoryview) -> Record:
-    groups = msgspec.msgpack.decode(zlib.decompress(packed), type=_Packed)
-    return {job_id: Recorded(times, upstreams) for times, jobs in groups for job_id, upstreams in jobs.items()}
 
 
 class Records:
@@ -67,7 +40,7 @@ class Records:
         if not (row := DayPlan.objects.filter(business_date=day).first()):
             linked = day >= self.edited_at.date() - NEAR  # a schedule knows since when it holds, but a link does not
             return {pk: Recorded(planned.times, planned.upstreams if linked else {}) for pk, planned in plan.items()}
-        record = self._joined(_unpack(row.packed), plan)
+        record = self._joined(unpack(row.packed), plan)
         self._add_missed(record, plan)
         return record
 
@@ -79,7 +52,7 @@ class Records:
 
         record = {}
         for job_id in stored.keys() | plan.keys():
-            old, new = stored.get(job_id, _NEVER_DUE), plan.get(job_id)
+            old, new = stored.get(job_id, NEVER_DUE), plan.get(job_id)
             times, any_passed, any_later = join(old.times, new.times if new else ())
             if times:
                 upstreams = (old.upstreams if any_passed else {}) | (new.upstreams if new and any_later else {})
@@ -90,7 +63,7 @@ class Records:
         """Bringing a job back is the one edit that adds to the past: the times that it missed become skips."""
         for skip in self.missed:
             if planned := plan.get(skip.job_id):
-                times, known = planned.times, record.get(skip.job_id, _NEVER_DUE)
+                times, known = planned.times, record.get(skip.job_id, NEVER_DUE)
                 if missed := times[bisect_left(times, skip.first_at) : bisect_right(times, skip.last_at)]:
                     record[skip.job_id] = Recorded(tuple(sorted({*known.times, *missed})), known.upstreams)
 
@@ -108,10 +81,14 @@ def record_plans(now: datetime) -> None:
         first = done.through + DAY if done.through else _first_date(now)
         if done.through and done.definitions != records.state.definitions:
             first = min(first, records.open_from.date() - NEAR, planner.earliest_date(records.open_from))
-        days = dates_from(min(max(first, last - LONGEST_GAP), last), last)
-        rows = [DayPlan(business_date=day, packed=_pack(records.of(day, planner.plan_for(day)))) for day in days]
+        first = min(max(first, last - LONGEST_GAP), last)
+        days, before = dates_from(first, last), stored_plans(first, last)
+        rows = [DayPlan(business_date=day, packed=pack(records.of(day, planner.plan_for(day)))) for day in days]
     rest = min(MAX_REST, timedelta(seconds=time.thread_time() - began) / CPU_SHARE)
     with dispatch_lock():
+        if stored_plans(first, last) != before:  # their times were dated anew meanwhile
+            DayPlanState.objects.update(rest_until=now)
+            return
         DayPlan.objects.filter(business_date__gt=last).delete()  # the clock was ahead
         DayPlan.objects.bulk_create(rows, update_conflicts=True, unique_fields=["pk"], update_fields=["packed"])
         DayPlanState.objects.update(definitions=records.state.definitions, through=last, rest_until=now + rest)

@@ -13,8 +13,9 @@ from django.utils.functional import cached_property
 
 from core import sql
 from jobs.batches.history import COUNTING
+from jobs.dates.recorded_times import Times, Upstreams
 from jobs.day.catalog import Catalog, Expected
-from jobs.day.plan import Planned, Times, Upstreams
+from jobs.day.plan import Planned
 from jobs.deadlines.messages import local_time
 from jobs.models import Batch, DateSource, Detachment, Run, Schedule, Skip, Status, Step, StepState
 from jobs.models.runs import FAILURES

@@ -9,10 +9,12 @@ from django.db.models import Model
 from django.utils import timezone
 
 from core.actor import Actor
+from core.models import Right
 from jobs.batches.conditions import dates_of, fits, history_for
 from jobs.batches.history import TO_COME, History, Result, newest_of
 from jobs.batches.targets import BEGINNING
 from jobs.models import Condition, DateSource, Job, Run, Skip
+from jobs.queries.paths import job_names
 from jobs.runs.access import visible_runs
 from jobs.runs.batch_access import jobs_reached
 
@@ -39,6 +41,7 @@ class SeenCondition(NamedTuple):
     job: Job | None
     state: str
     run_id: int | None
+    deleted_path: str = ""  # of its job, for those who may inquire of every job
 
     @property
     def which(self) -> str:
@@ -56,10 +59,14 @@ def show_conditions(actor: Actor, conditions: Collection[Condition], now: dateti
     reached = jobs_reached(actor)
     with_runs = jobs if reached is None else reached.only("pk").in_bulk(job_ids)
     seen_runs = visible_runs(actor).only("pk").in_bulk({one.run_id for one in awaited if one.run_id})
+    gone = job_ids - jobs.keys()
+    deleted = job_names(gone) if gone and Job.held_on_all(actor, Right.INQUIRE) else {}
     shown = []
     for condition, state, run_id in awaited:
         job = jobs.get(condition.job_id)
-        if job and run_id in seen_runs:
+        if name := deleted.get(condition.job_id):
+            shown.append(SeenCondition(condition, None, "", run_id if run_id in seen_runs else None, name.path))
+        elif job and run_id in seen_runs:
             shown.append(SeenCondition(condition, job, state, run_id))
         else:
             shown.append(SeenCondition(condition, job, state if job and job.pk in with_runs else "", None))
@@ -121,7 +128,10 @@ def _awaited(condition: Condition, history: History, now: datetime, explain: boo
 
 def _state(run: Result, condition: Condition) -> str:
     too_old = run.succeeded and condition.completed_from and run.ended_at and run.ended_at < condition.completed_from
-    return "Completed before the after_window began" if too_old else run.status
+    if too_old:
+        return "Completed before the after_window began"
+    # Only a run that has waited since version 0.1.0 can find such a completion and still wait.
+    return "Completed, but already used" if run.succeeded and condition.since else run.status
 
 
 def _without_run(condition: Condition) -> str:

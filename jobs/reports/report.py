@@ -12,7 +12,8 @@ from core import sql
 from core.actor import Actor
 from core.models import Right
 from core.snapshot import read_snapshot
-from jobs.models import Folder
+from jobs.catalog.deleted import note_on_hidden_runs
+from jobs.models import Deadline, Folder, Run
 from jobs.queries.paths import job_names
 from jobs.reports import troubles
 from jobs.reports.figures import Counts, JobFigures, QueueFigures
@@ -22,6 +23,8 @@ from jobs.reports.tally import LongRun, Tally
 from jobs.reports.trends import Trend, trends_of
 from jobs.reports.troubles import Failure, MissedDeadline
 from queues.models import Queue
+
+NO_OLD_DEADLINES = "Deadlines before the upgrade from version 0.1.0 are not counted: it kept no record of them."
 
 
 class Report:
@@ -58,6 +61,17 @@ class Report:
     @cached_property
     def missed_deadlines(self) -> list[MissedDeadline]:
         return troubles.missed_among(self._selection.visible, self._verdicts) if self.totals.deadlines_missed else []
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What the figures leave out."""
+        notes = note_on_hidden_runs(self._selection.actor, self.folder.path if self.folder else "/", self.period.since)
+        return notes + ([NO_OLD_DEADLINES] if self.predates_deadlines else [])
+
+    @cached_property
+    def predates_deadlines(self) -> bool:
+        later = Run.objects.filter(finished_at__gte=self.period.since).order_by("finished_at")
+        return later.values_list("job_version").first() == (None,) and Deadline.objects.exists()
 
     @cached_property
     def long_runs(self) -> list[LongRun]:

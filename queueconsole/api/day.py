@@ -47,6 +47,7 @@ class DayShape(DayFolderShape):
     date = Date(required=True)
     folders = Many(DayFolderShape(), required=True, help_text="Those directly in the folder.")
     count = Whole(required=True, help_text="How many jobs match.")
+    notes = Many(Text(), required=True, help_text="What it leaves out.")
     jobs = Many(DayJobShape(), required=True, help_text="Those that need attention first.")
 
 
@@ -86,6 +87,7 @@ class DayCalls(Calls):
                 "date": day.date.isoformat(),
                 **_folder_record(day.whole, details),
                 "folders": [_folder_record(part, details) for part in day.folders()],
+                "notes": day.notes,
                 "count": len(lines),
                 "jobs": [_job_record(detail) for detail in details.of_jobs(lines[offset : offset + limit])],
             }

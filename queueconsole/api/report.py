@@ -45,6 +45,7 @@ class ReportShape(Shape):
     since = Time(required=True)
     until = Time(required=True)
     totals = tables.ReportCountsShape(required=True)
+    notes = Many(Text(), required=True, help_text="What the figures leave out.")
     rows = Pairs(Whole(), required=True, help_text="How many each table has in all.")
     failures = Many(tables.ReportFailureShape(), required=True)
     missed_deadlines = Many(tables.MissedDeadlineShape(), required=True)
@@ -74,6 +75,7 @@ class ReportCalls(Calls):
             "since": iso(report.period.since),
             "until": iso(report.period.until),
             "totals": _records(tables.ReportCountsShape, [report.totals])[0],
+            "notes": report.notes,
             "rows": {table: len(getattr(report, table)) for table in tables.TABLES},
             **{table: _records(shape, getattr(report, table)[:limit]) for table, shape in tables.TABLES.items()},
         }

@@ -79,9 +79,7 @@ class RunShape(Shape):
     awaiting_approval = Flag(required=True)
     stopping = Flag(required=True)
     out_of_contact = Flag(required=True)
-    awaiting_turn = Flag(
-        required=True, help_text="Processing, but it waits for a run that keeps the same files."
-    )
+    awaiting_turn = Flag(required=True, help_text="Processing, but it waits for a run that keeps the same files.")
     origin = Choice(Origin.values, required=True)
     upstream = Whole(required=True, allow_null=True, help_text="The run that it follows, reruns or retries.")
     attempt = Whole(required=True)

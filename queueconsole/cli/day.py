@@ -32,6 +32,8 @@ def day(date: str | None, folder: str | None, states: tuple[str, ...], limit: in
         return
     subject = "All jobs" if answer["folder"] == "/" else answer["folder"]
     print_line(f"{subject} on {answer['date']}: {_counts(answer['totals']) or 'nothing is due or has run'}")
+    for note in answer["notes"]:
+        print_line(note)
     if answer["folders"]:
         print_line("")
         rows = ([row["folder"], _counts(row["totals"]), local_time(row["expected_end"])] for row in answer["folders"])

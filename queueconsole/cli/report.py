@@ -104,6 +104,8 @@ def report(limit: int | None, table: str | None, as_json: bool, **scope: object)
         return
     print_line(f"{answer['folder']}, from {local_time(answer['since'])} to {local_time(answer['until'])}")
     _print_totals(answer["totals"])
+    for note in answer["notes"]:
+        print_line(note)
     for name, (title, columns) in TABLES.items():
         _print_rows(title, columns, answer[name], answer["rows"][name])
 

@@ -9,8 +9,11 @@ from jobs.catalog.jobs import delete_job, set_job_held
 from jobs.catalog.schedules import save_calendar
 from jobs.day import recording
 from jobs.models import DayPlan, DayPlanState, DeletedJob
+from jobs.reports.report import NO_OLD_DEADLINES
 from jobs.retention import prune
+from tests.api.calling import Caller
 from tests.batches.shop import daily, december
+from tests.batches.test_runs_from_before_batches import as_after_the_upgrade
 from tests.day.test_states import day, jobs, states
 from tests.support.clock import utc
 
@@ -101,7 +104,8 @@ def test_a_job_that_is_linked_or_unlinked_while_its_upstream_runs_is_not_due(sho
 
 
 def shown(api, number):
-    return {name: (job["state"], job["counts"], job["late"], job["reason"]) for name, job in jobs(api, number).items()}
+    keys = ("state", "counts", "late", "reason", "due_at", "ended_at", "deadline")
+    return {name: [job[key] for key in keys] for name, job in jobs(api, number).items()}
 
 
 def test_deleted_jobs_keep_their_past_and_bring_it_back(shop, api, world, visit, week):
@@ -137,6 +141,43 @@ def test_the_dates_of_an_outage_are_recorded_afterwards(shop, api):
 def forget_the_record():
     DayPlan.objects.all().delete()
     DayPlanState.objects.all().delete()
+
+
+def test_whoever_loses_sight_of_a_deleted_job_s_runs_is_told_so(shop, api, world, week):
+    viewer = world.user("viewer", "monitor", "monitor_jobs")
+    world.grant(viewer, shop["F/Report"].folder, "inquire")
+    shop.job("Elsewhere")
+    delete_job(shop.admin, shop["Elsewhere"])
+
+    def notes(caller):
+        return [len(caller.get(path)["notes"]) for path in ("day/?date=2026-12-22", "report/?period=week")]
+
+    assert notes(Caller(world.fresh(viewer))) == [0, 0]
+    delete_job(shop.admin, shop["F/Report"])
+    assert (notes(Caller(world.fresh(viewer))), notes(api)) == ([1, 1], [0, 0])
+
+
+def test_the_times_and_skips_of_version_0_1_0_follow_its_runs_to_their_new_dates(shop, api):
+    shop.world.folder("/F")
+    sales = shop.job("F/Sales", schedules=daily("02:00"), deadline={"at": "06:00"})
+    shop.until("24 12:00")
+    set_job_held(shop.admin, sales, True)
+    shop.until("25 12:00")
+    set_job_held(shop.admin, sales, False)
+    assert api.get("report/?period=week")["notes"] == []
+    as_after_the_upgrade()
+    forget_the_record()
+    shop.wait(1)
+    save_folder(shop.admin, sales.folder, {"business_day": {"starts": "07:00"}})
+    shop.until("26 12:00")
+    lines = {number: jobs(api, number)["F/Sales"] for number in range(22, 26)}
+    assert {number: (line["counts"], line["due_at"][8:13]) for number, line in lines.items()} == {
+        22: ({"done": 1}, "23T02"),
+        23: ({"done": 1}, "24T02"),
+        24: ({"skipped": 1}, "25T02"),
+        25: ({"done": 1}, "26T02"),
+    }
+    assert api.get("report/?period=week")["notes"] == [NO_OLD_DEADLINES]
 
 
 def test_a_date_from_before_the_record_began_keeps_its_skips_and_blames_no_follower(shop, api):

@@ -151,7 +151,8 @@ def _outside_items(needs: Sequence[SeenCondition], steps: dict[int, Item]) -> li
     items = []
     for number, entry in enumerate(sorted(alike), 1):
         need = min(alike[entry], key=lambda need: URGENCY[need_status(need)])
-        item = Item(f"outside-{number}", need.job.path if need.job else "A hidden job", need_status(need), need=need)
+        path = need.job.path if need.job else need.deleted_path or "A hidden job"
+        item = Item(f"outside-{number}", path, need_status(need), need=need)
         for job_id in dict.fromkeys(filter(None, (need.condition.run.job_id for need in alike[entry]))):
             steps[job_id].before.append(item)
         items.append(item)
