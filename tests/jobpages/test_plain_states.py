@@ -5,6 +5,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from agents.models import Agent
+from jobs.catalog.jobs import delete_job
 from jobs.models import Run
 from jobs.output import chunks
 from queueconsole.api.run_records import run_records
@@ -49,3 +50,21 @@ def test_the_rerun_dialog_names_the_runs_that_only_waited_for_the_old_result(sho
     shop.wait(3600)
     dialog = admin.get(f"/runs/rerun/?ids={first.pk}").text
     assert f"Not run again, though it used the old result: /Value of 2026-12-18 (run {value.pk})." in dialog
+
+
+def test_a_batch_names_a_deleted_job_that_it_needed(shop, admin):
+    rates = shop.job("Rates")
+    value = shop.job("Value", after=[same(rates)], triggers=[{"run": shop.job("Send")}])
+    shop.submit("Rates", 18)
+    run = shop.submit("Value", 18)
+    shop.wait(3600)
+    shop.edit(value.name, after=[])
+    delete_job(shop.admin, rates)
+    page = admin.get(f"/batches/{run.batch_id}/").text
+    assert ("Rates, since deleted" in page, "may not see" in page, "hidden job" in page) == (True, False, False)
+
+
+def test_a_chain_gives_the_paths_of_jobs_that_share_a_name(shop, admin):
+    shop.job("Post", after=[shop.job("Asia/Load"), shop.job("Europe/Load")])
+    page = admin.get(f"/jobs/{shop['Post'].pk}/triggers/").text
+    assert [f"<bdi>{name}</bdi>" in page for name in ("/Asia/Load", "/Europe/Load", "Load")] == [True, True, False]

@@ -1,6 +1,6 @@
 """The drawing of a job's chain: the jobs joined to it by triggers and `after`, from left to right."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from itertools import pairwise
 from statistics import fmean
@@ -27,6 +27,7 @@ class Node:
     job: Job | None = None
     before: list["Node"] = field(default_factory=list)
     y: int = 0
+    label: str = ""
 
     @property
     def x(self) -> int:
@@ -89,9 +90,9 @@ class Drawing:
     box_width: int = WIDTH
 
     @property
-    def as_list(self) -> list[tuple[Job | None, list[Arrow]]]:
+    def as_list(self) -> list[tuple[Node, list[Arrow]]]:
         """Each job with the arrows that reach it. A phone is too narrow for two boxes side by side."""
-        return [(box.job, [arrow for arrow in self.arrows if arrow.nodes[-1] is box]) for box in self.boxes]
+        return [(box, [arrow for arrow in self.arrows if arrow.nodes[-1] is box]) for box in self.boxes]
 
 
 def _visible_graph(actor: Actor, whole: JobGraph) -> JobGraph:
@@ -145,7 +146,11 @@ def draw_chain(actor: Actor, job: Job, whole: JobGraph) -> Drawing | None:
         column[pk] = max((column[edge.upstream] + 1 for edge in graph.into(pk)), default=0)
 
     jobs = Job.objects.filter(pk__in=column).only("path").order_by("key")
-    boxes = {shown.pk: Node(column[shown.pk], shown) for shown in jobs}
+    names = Counter(shown.name for shown in jobs)
+    boxes = {
+        shown.pk: Node(column[shown.pk], shown, label=shown.path if names[shown.name] > 1 else shown.name)
+        for shown in jobs
+    }
     arrows, waypoints = [], []
     for (first, then), edge_kinds in kinds.items():
         if first in boxes and then in boxes:  # unless one was deleted just now
