@@ -1,4 +1,4 @@
-"""The skips and runs with which `jobs.catalog.day_changes` gives each date one run, when its times change."""
+"""The skips and runs with which `jobs.catalog.day_changes` gives each date one run, when a business day changes."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""A job that is due once a date still runs once for each date when its time moves, or its days' start or zone.
+"""A job that is due once a date still runs once for each date when its days get another start or zone.
 
 Its next time may then have a date that it has run for: that time is skipped. Or a date may be left with no time: that
 date gets a run, at the time that it would have had.
@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from datetime import date, datetime
 from functools import partial
-from itertools import islice, takewhile
+from itertools import islice
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -22,6 +22,7 @@ from core.lock import dispatch_lock
 from core.models import Right
 from jobs.batches import made_up
 from jobs.batches.history import COUNTING, dates_from
+from jobs.catalog.moved_times import follow_moved_times, keep_old_times, moves_time
 from jobs.dates.timetable import Occurrence, Timetable
 from jobs.dates.timetables import Dating, Timetables
 from jobs.effective.graph import JobGraph
@@ -54,16 +55,12 @@ def _own_timetables() -> Timetables:
     return timetables
 
 
+def _starts(dating: Dating) -> set[object]:
+    return {(own.days.starts, own.days.time_zone) for own in dating.schedules}
+
+
 def _boundaries(dating: Dating) -> set[object]:
     return {(own.days.starts, own.days.time_zone, bool(own.days.schedule_days)) for own in dating.schedules}
-
-
-def _moves(before: Dating, after: Dating) -> bool:
-    if not (before.schedules and after.schedules):
-        return False
-    old, new = ({own.timing.cron for own in dating.schedules} for dating in (before, after))
-    # Whoever moves a single time, an `at`, has named the very moment at which they want a run.
-    return _boundaries(before) != _boundaries(after) or (old != new and "" not in old | new)
 
 
 class _Comparison:
@@ -73,7 +70,12 @@ class _Comparison:
     def __call__(self) -> None:
         after = _own_timetables()
         after.load(self.job_ids)
-        changed = {pk: (self.before[pk], after[pk]) for pk in self.job_ids if _moves(self.before[pk], after[pk])}
+        pairs = {pk: (self.before[pk], after[pk]) for pk in self.job_ids}
+        changed = {
+            pk: (old, new)
+            for pk, (old, new) in pairs.items()
+            if old.schedules and new.schedules and (_boundaries(old) != _boundaries(new) or moves_time(old, new))
+        }
         once_stored(partial(_make_up, self.actor, changed), *changed)
 
 
@@ -93,16 +95,9 @@ class _Change(NamedTuple):
         assert self.after.timetable
         return self.after.timetable
 
-    @property
-    def keeps_days(self) -> bool:
-        return _boundaries(self.before) == _boundaries(self.after)
-
-    def told_by(self, actor: Actor) -> str:
-        return f"{actor.name} changed the job's {'schedule' if self.keeps_days else 'business day'}"
-
     def is_due_once(self, day: date) -> bool:
         """By the new rule, and not more often by the old."""
-        return _count_times(self.new, day) == 1 and _count_times(self.old, day) <= 1
+        return len(self.new.first_two_on(day)) == 1 and len(self.old.first_two_on(day)) <= 1
 
     def coming(self, timetable: Timetable) -> list[Occurrence]:
         return list(islice(timetable.after(self.settled), made_up.MAX_LOST))
@@ -122,30 +117,28 @@ class _Change(NamedTuple):
         return [old for old, new in pairs if new and new.at <= self.settled and self.is_due_once(old.date)]
 
 
-def _count_times(timetable: Timetable, day: date) -> int:
-    """Up to two."""
-    start, end = timetable.span(day)
-    times = takewhile(lambda time: time.at < end, timetable.after(start - INSTANT))
-    return len(list(islice((time for time in times if time.date == day), 2)))
-
-
 def _make_up(actor: Actor, datings: dict[int, tuple[Dating, Dating]], job_ids: set[int]) -> None:
     now = timezone.now()
     for chunk in sql.chunked(sorted(job_ids)):
+        moves = keep_old_times(
+            {pk: datings[pk] for pk in chunk if _starts(datings[pk][0]) == _starts(datings[pk][1])}, now
+        )
         next_times = dict(Schedule.objects.filter(job__in=chunk).order_by().values_list("job").annotate(Min("next_at")))
+        jobs = Job.objects.only("path", "held", "folder_held").in_bulk(chunk)
         changes = {
-            job.pk: _Change(job, *datings[job.pk], min(now, (next_times[job.pk] or now + DAY) - INSTANT))
-            for job in Job.objects.filter(pk__in=chunk).only("path", "held", "folder_held")
+            pk: _Change(job, *datings[pk], min(now, (next_times[pk] or now + DAY) - INSTANT))
+            for pk, job in jobs.items()
+            if pk not in moves and _boundaries(datings[pk][0]) != _boundaries(datings[pk][1])
         }
         _withdraw_skips(changes, now)
         _withdraw_runs(changes, now)
         _move_planned_skips(changes, now)
-        # Version 0.1.0 told its runs no date, so they follow a change of the days.
-        same_days = [pk for pk, change in changes.items() if change.keeps_days]
-        told = COUNTING.filter(Q(job_version__isnull=False) | Q(job__in=same_days), job__in=chunk)
+        told = COUNTING.filter(job__in=list(changes), job_version__isnull=False)  # 0.1.0 told its runs no date
         warnings = [*_skip_repeated(actor, changes, told, now), *_submit_lost(actor, changes, told, now)]
+        warnings += [(jobs[pk].path, text) for pk, move in moves.items() if (text := move.warning(now))]
         seen = set(Job.objects.restrict(actor, Right.INQUIRE).filter(pk__in=chunk).values_list("path", flat=True))
         actor.warnings += [(path, text) for path, text in sorted(warnings) if path in seen]
+    follow_moved_times(now)
 
 
 def _skip_repeated(actor: Actor, changes: dict[int, _Change], told: QuerySet[Run], now: datetime) -> Warnings:
@@ -156,7 +149,7 @@ def _skip_repeated(actor: Actor, changes: dict[int, _Change], told: QuerySet[Run
         for time in change.repeated(done[pk]):
             if planned.covering(pk, time.at):
                 continue
-            note = f"{change.told_by(actor)}, and {time.date} already had a run."
+            note = f"{actor.name} changed the job's business day, and {time.date} already had a run."
             since, until = change.new.span(time.date)  # all of it, in case an edit moves the time to another hour
             period = {"business_date": time.date, "since": max(since, change.settled), "until": until}
             skips.append(PlannedSkip(job_id=pk, **period, user_name=SCHEDULER.name, note=note))
@@ -176,7 +169,7 @@ def _submit_lost(actor: Actor, changes: dict[int, _Change], told: QuerySet[Run],
     for pk in sorted(jobs.values_list("pk", flat=True)):
         change, skipped = changes[pk], {skip.business_date for skip in planned.by_job.get(pk, ())}
         for number, time in enumerate(change.lost(done[pk] | skipped)):
-            key, note = made_up.lost_date_key(pk, number), f"{change.told_by(actor)}."
+            key, note = made_up.lost_date_key(pk, number), f"{actor.name} changed the job's business day."
             submissions.append(Submission(pk, business_date=time.date, start_at=time.at, idempotency_key=key))
             acts.append(audit.act(change.job, after={"business_date": time.date, "start_at": time.at, "note": note}))
             said = f"It has no time left for {time.date}, so a run for that date will start"
@@ -229,7 +222,7 @@ def _withdraw_runs(changes: dict[int, _Change], now: datetime) -> None:
         batch_ids = [pk for pk in runs.values_list("batch", flat=True) if pk]
         runs.update(batch=None, chain=False)
         Batch.objects.filter(pk__in=sql.among(batch_ids)).delete()
-        end_waiting(needless, Status.DELETED, "Withdrawn, as the job's times were changed again.", now)
+        end_waiting(needless, Status.DELETED, "Withdrawn, as the job's business day was changed again.", now)
 
 
 def _move_planned_skips(changes: dict[int, _Change], now: datetime) -> None:

@@ -26,7 +26,7 @@ from jobs.scheduling import stored
 from jobs.scheduling.cleaning import KEYS, CleanSchedule, check_list, clean_choice, clean_schedule
 from jobs.scheduling.skips import Skipping, record_skips
 from jobs.scheduling.stored import Stored
-from jobs.scheduling.times import Timing
+from jobs.scheduling.times import KeptTime, Timing
 from jobs.scheduling.units import INSTANT
 from jobs.scheduling.workdays import WEEKDAYS, Workdays, regions
 
@@ -84,6 +84,10 @@ def _present_timing(schedule: CleanSchedule) -> Timing:
     return Timing.of({**schedule, "calendar": reread(calendar) if calendar else None})
 
 
+def _timing_of(row: Schedule) -> Timing:
+    return replace(Timing.of(as_dict(row)), kept=KeptTime.of(row.kept_at, row.kept_instead_of))
+
+
 def _rows_with_calendars(job_ids: Collection[int]) -> list[Schedule]:
     rows = rows_of_all(Schedule, "job", job_ids)
     calendars = sql.load(Calendar, (row.calendar_id for row in rows if row.calendar_id))
@@ -95,12 +99,14 @@ def _rows_with_calendars(job_ids: Collection[int]) -> list[Schedule]:
 
 def _write_schedules(job: Job, schedules: list[CleanSchedule]) -> None:
     rows = _rows_with_calendars([job.pk])
-    old = [
-        Stored(Timing.of(as_dict(row)), row.pk, job.pk, row.missed, row.since, row.settled_at, row.next_at)
-        for row in rows
-    ]
-    progress = _carry_over(old, [_present_timing(schedule) for schedule in schedules], timezone.now())
-    wanted = [{**schedule, **progress[n]._asdict(), "position": n} for n, schedule in enumerate(schedules)]
+    old = [Stored(_timing_of(row), row.pk, job.pk, row.missed, row.since, row.settled_at, row.next_at) for row in rows]
+    unchanged = {replace(row.timing, kept=None): row.timing for row in old}  # these go on keeping their kept time
+    new = [unchanged.get(timing, timing) for timing in map(_present_timing, schedules)]
+    progress, wanted = _carry_over(old, new, timezone.now()), []
+    for n, schedule in enumerate(schedules):
+        kept_at, instead_of = new[n].kept or (None, None)
+        columns = {"position": n, "kept_at": kept_at, "kept_instead_of": instead_of}
+        wanted.append({**schedule, **progress[n]._asdict(), **columns})
     save_rows(Schedule, job, wanted, match_by=[KEYS, ("cron", "at"), ()], present=rows)
 
 

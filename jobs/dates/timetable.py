@@ -55,6 +55,11 @@ class Timetable(ABC):
     def changed_at(self) -> datetime:
         """When the newest of its schedules was made."""
 
+    @property
+    @abstractmethod
+    def regular_from(self) -> datetime:
+        """As `since`, but after any time that was kept from before an edit."""
+
     def next(self, moment: datetime) -> Occurrence | None:
         return next(self.after(moment), None)
 
@@ -65,6 +70,15 @@ class Timetable(ABC):
             if occurrence.date == day and (occurrence.in_force or not in_force):
                 return occurrence
         return None
+
+    def first_two_on(self, day: date) -> list[Occurrence]:
+        start, end = self.span(day)
+        within = takewhile(lambda each: each.at < end, self.after(start - INSTANT))
+        return list(islice((each for each in within if each.date == day), 2))
+
+    def only_one_on(self, day: date) -> Occurrence | None:
+        times = self.first_two_on(day)
+        return times[0] if len(times) == 1 else None
 
     def last_up_to(self, day: date) -> Occurrence | None:
         """The last of that date, or else of an earlier one."""
@@ -100,6 +114,10 @@ class OneSchedule(Timetable):
     def changed_at(self) -> datetime:
         return self.made_at
 
+    @property
+    def regular_from(self) -> datetime:
+        return max([self.made_at, *(self.timing.kept or ())])
+
     def _occurrence(self, at: datetime) -> Occurrence:
         return Occurrence(at, self.days.date_of(at), self.days.time_of_day(at), at > self.made_at)
 
@@ -121,6 +139,10 @@ class _Several(Timetable):
     @cached_property
     def changed_at(self) -> datetime:
         return max(part.changed_at for part in self.parts)
+
+    @cached_property
+    def regular_from(self) -> datetime:
+        return max([self.since, *(part.regular_from for part in self.parts if part.regular_from > part.since)])
 
     def span(self, day: date) -> tuple[datetime, datetime]:
         starts, ends = zip(*(part.span(day) for part in self.parts), strict=True)
@@ -152,13 +174,13 @@ class AllOf(_Several):
 
     @cached_property
     def lags(self) -> dict[Timetable, timedelta]:
-        return lags_of(self.parts, self.since)
+        return lags_of(self.parts, self.regular_from)
 
     @cached_property
     def rarest(self) -> Timetable:
         def rarity(part: Timetable) -> tuple[float, datetime]:
             """Between equally rare ones, the join is due with that which comes second."""
-            times = [each.at for each in islice(part.after(self.since), SAMPLE)]
+            times = [each.at for each in islice(part.after(self.regular_from), SAMPLE)]
             if len(times) < SAMPLE:
                 return float("inf"), times[0] if times else self.since
             return float(f"{(times[-1] - times[0]).total_seconds():.1e}"), times[0]

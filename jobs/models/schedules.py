@@ -43,6 +43,9 @@ class Schedule(JobPart):
     since = models.DateTimeField(default=timezone.now, editable=False)  # no earlier time was ever due
     settled_at = models.DateTimeField(default=timezone.now, db_index=True, editable=False)  # accounted for up to here
     next_at = models.DateTimeField(null=True, db_index=True, editable=False)  # none once it has no time left
+    # On the date when its time was moved: see `jobs.catalog.moved_times`.
+    kept_at = models.DateTimeField(null=True, editable=False)
+    kept_instead_of = models.DateTimeField(null=True, editable=False)
 
     class Meta(JobPart.Meta):
         ordering = ["position", "pk"]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from django.db.models import QuerySet
 
 from jobs.models import Calendar, Schedule
-from jobs.scheduling.times import Timing
+from jobs.scheduling.times import KeptTime, Timing
 from jobs.scheduling.workdays import Workdays
 
 
@@ -35,7 +35,8 @@ def read(schedules: QuerySet[Schedule]) -> Iterator[Stored]:
     for row in schedules.order_by().values():
         days = workdays(row["calendar_id"]) if row["calendar_id"] else None
         when = row["cron"], row["at"], row["time_zone"]
-        timing = Timing(*when, days, row["non_working_day"], row["working_day"], row["day_after"])
+        kept = KeptTime.of(row["kept_at"], row["kept_instead_of"])
+        timing = Timing(*when, days, row["non_working_day"], row["working_day"], row["day_after"], kept)
         yield Stored(timing, row["id"], row["job_id"], row["missed"], row["since"], row["settled_at"], row["next_at"])
 
 

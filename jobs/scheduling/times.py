@@ -4,17 +4,28 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import islice, takewhile
-from typing import Self
+from typing import NamedTuple, Self
 from zoneinfo import ZoneInfo
 
 from jobs.models import Schedule
 from jobs.scheduling import cron
 from jobs.scheduling.cleaning import CleanSchedule
-from jobs.scheduling.units import DAY
+from jobs.scheduling.units import DAY, INSTANT
 from jobs.scheduling.workdays import Workdays, nth_working_day
 
 MAX_MOVE = 366 * DAY  # how far back to look for a time that moves to the next working day
 MAX_GAP = 12 * 366 * DAY  # a schedule whose calendar gives it no time for this long has ended
+
+
+class KeptTime(NamedTuple):
+    """A time from before an edit, which takes the place of the only other time of its date."""
+
+    at: datetime
+    instead_of: datetime
+
+    @classmethod
+    def of(cls, at: datetime | None, instead_of: datetime | None) -> Self | None:
+        return cls(at, instead_of) if at and instead_of else None
 
 
 @dataclass(frozen=True)
@@ -28,6 +39,7 @@ class Timing:
     non_working_day: str = Schedule.NonWorkingDay.SKIP
     working_day: int | None = None
     day_after: bool = False
+    kept: KeptTime | None = None
 
     @classmethod
     def of(cls, schedule: CleanSchedule) -> Self:
@@ -42,6 +54,12 @@ class Timing:
 
     def times(self, after: datetime) -> Iterator[datetime]:
         """Every due time later than `after`, in order and in UTC."""
+        if not (kept := self.kept) or after >= max(kept):
+            return self._regular_times(after)
+        regular = self._regular_times(min(after, kept.instead_of - INSTANT))
+        return (due for due in (kept.at if due == kept.instead_of else due for due in regular) if due > after)
+
+    def _regular_times(self, after: datetime) -> Iterator[datetime]:
         if self.workdays:
             return self._by_calendar(self.workdays, after)
         if self.at:
@@ -49,7 +67,7 @@ class Timing:
         return cron.times(self.cron, self.time_zone, after)
 
     def next(self, after: datetime) -> datetime | None:
-        if self.workdays or self.at:
+        if self.workdays or self.at or self.kept:
             return next(self.times(after), None)
         return cron.next_time(self.cron, self.time_zone, after)
 

@@ -5,7 +5,7 @@ from typing import TypedDict
 import click
 
 from queueconsole.cli.client import Client, connect
-from queueconsole.cli.output import Failure, local_time, print_json, print_line, print_records, print_table
+from queueconsole.cli.output import Failure, local_time, note, print_json, print_line, print_records, print_table
 from queueconsole.cli.parameters import date_option, json_option, zoned_time
 
 paths_argument = click.argument("paths", metavar="PATH...", nargs=-1, required=True)
@@ -146,6 +146,8 @@ def restore(path: str, version: int, without_deleted: bool) -> None:
         print_line(f"{found['path']} is already as in version {version}.")
     else:
         print_line(f"Restored version {version} of {found['path']}, as version {now['version']}.")
+    for warning in now.get("warnings", ()):
+        note(warning)
 
 
 @job.command()

@@ -220,52 +220,12 @@ def test_the_api_says_so(shop):
     assert answer["warnings"][0].startswith(SKIPPED)
 
 
-@pytest.mark.parametrize("first", ["20:00", "23:00"])
-@pytest.mark.parametrize("second", ["19:00", "20:30", "22:00", "23:30"])
-def test_moving_a_daily_time_neither_repeats_nor_loses_a_date(shop, first, second):
-    shop.job("Sales", schedules=daily(first), triggers=[{"run": shop.job("Load", deadline={"at": "06:00"})}])
-    shop.until("22 21:00")
-    shop.edit("Sales", schedules=daily(second))
-    assert len(shop.admin.warnings) == ((first < "21:00") != (second < "21:00"))
-    shop.until("24 12:00")
-    assert shop.days("Sales") == shop.days("Load") == [21, 22, 23]
-    verdicts = Verdict.objects.order_by("deadline").values_list("business_date", "met")
-    assert list(verdicts) == [(december(day), True) for day in (21, 22, 23)]
-
-
-def test_a_date_whose_time_was_moved_into_the_past_still_has_its_deadline(shop):
+@pytest.mark.parametrize(("time", "zone"), [("23:00", "Asia/Dubai"), ("20:00", "America/Noronha")])
+def test_the_night_of_a_change_of_zone_still_has_its_deadline(shop, time, zone):
     load = shop.job("Load", deadline={"at": "06:00"})
-    shop.job("Sales", schedules=daily("23:00"), triggers=[{"run": load}], deadline={"at": "06:00"})
+    shop.job("Sales", schedules=daily(time), triggers=[{"run": load}], deadline={"at": "06:00"})
     shop.fail("Sales", 22)
     shop.until("22 21:00")
-    shop.edit("Sales", schedules=daily("20:00"))
+    shop.edit("Sales", schedules=daily(time, zone))
     shop.until("23 12:00")
     assert Verdict.objects.filter(business_date=december(22), met=False).count() == 2
-
-
-def test_a_time_can_be_moved_back_and_forth(shop):
-    shop.job("Sales", schedules=daily("23:00"))
-    shop.until("22 21:00")
-    for time in ("20:00", "22:00", "19:00", "18:00"):
-        shop.edit("Sales", schedules=daily(time))
-    shop.until("22 22:30")
-    for time in ("23:00", "23:30"):
-        shop.edit("Sales", schedules=daily(time))
-    shop.until("24 12:00")
-    assert shop.days("Sales") == [21, 22, 23]
-
-
-@pytest.mark.parametrize(
-    ("first", "second"),
-    [
-        ({"cron": "0 */6 * * *"}, {"cron": "0 23 * * *"}),
-        ({"cron": "0 20 * * *"}, {"cron": "0 20,23 * * *"}),
-        ({"at": "2026-12-22 20:00"}, {"at": "2026-12-22 23:00"}),
-    ],
-)
-def test_a_time_that_is_not_the_daily_one_moved_runs(shop, first, second):
-    shop.job("Sales", schedules=[first])
-    shop.until("22 21:00")
-    shop.edit("Sales", schedules=[second])
-    shop.until("22 23:30")
-    assert shop.started("Sales")[-1].started_at == utc("2026-12-22 23:00")
