@@ -120,9 +120,8 @@ class _Change(NamedTuple):
 def _make_up(actor: Actor, datings: dict[int, tuple[Dating, Dating]], job_ids: set[int]) -> None:
     now = timezone.now()
     for chunk in sql.chunked(sorted(job_ids)):
-        moves = keep_old_times(
-            {pk: datings[pk] for pk in chunk if _starts(datings[pk][0]) == _starts(datings[pk][1])}, now
-        )
+        same_starts = {pk: datings[pk] for pk in chunk if _starts(datings[pk][0]) == _starts(datings[pk][1])}
+        moves = keep_old_times(same_starts, now)
         next_times = dict(Schedule.objects.filter(job__in=chunk).order_by().values_list("job").annotate(Min("next_at")))
         jobs = Job.objects.only("path", "held", "folder_held").in_bulk(chunk)
         changes = {

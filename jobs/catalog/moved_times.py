@@ -74,10 +74,10 @@ def keep_old_times(datings: Mapping[int, tuple[Dating, Dating]], now: datetime) 
 
 
 def follow_moved_times(now: datetime) -> None:
-    """A run that waits for a coming time goes on waiting for it at its new hour."""
+    """A run that waits for a date's one time goes on waiting for it at its new hour."""
     timetables = Timetables()
     for condition in open_conditions().filter(occurrence__gt=now):
         timetable = timetables[condition.job_id].timetable
-        if timetable and (time := timetable.next(now)) and time.date == condition.date:
+        if timetable and (time := timetable.only_one_on(condition.date)) and now < time.at != condition.occurrence:
             condition.occurrence = time.at
             condition.save(update_fields=["occurrence"])
