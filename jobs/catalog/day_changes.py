@@ -119,9 +119,9 @@ class _Change(NamedTuple):
 
 def _make_up(actor: Actor, datings: dict[int, tuple[Dating, Dating]], job_ids: set[int]) -> None:
     now = timezone.now()
+    same_starts = {pk: datings[pk] for pk in job_ids if _starts(datings[pk][0]) == _starts(datings[pk][1])}
+    moves = keep_old_times(same_starts, now)
     for chunk in sql.chunked(sorted(job_ids)):
-        same_starts = {pk: datings[pk] for pk in chunk if _starts(datings[pk][0]) == _starts(datings[pk][1])}
-        moves = keep_old_times(same_starts, now)
         next_times = dict(Schedule.objects.filter(job__in=chunk).order_by().values_list("job").annotate(Min("next_at")))
         jobs = Job.objects.only("path", "held", "folder_held").in_bulk(chunk)
         changes = {
@@ -134,7 +134,7 @@ def _make_up(actor: Actor, datings: dict[int, tuple[Dating, Dating]], job_ids: s
         _move_planned_skips(changes, now)
         told = COUNTING.filter(job__in=list(changes), job_version__isnull=False)  # 0.1.0 told its runs no date
         warnings = [*_skip_repeated(actor, changes, told, now), *_submit_lost(actor, changes, told, now)]
-        warnings += [(jobs[pk].path, text) for pk, move in moves.items() if (text := move.warning(now))]
+        warnings += [(jobs[pk].path, text) for pk in jobs.keys() & moves.keys() for text in moves[pk].warnings(now)]
         seen = set(Job.objects.restrict(actor, Right.INQUIRE).filter(pk__in=chunk).values_list("path", flat=True))
         actor.warnings += [(path, text) for path, text in sorted(warnings) if path in seen]
     follow_moved_times(now)

@@ -4,17 +4,18 @@ Otherwise today would run twice, or not at all. The schedule stores the kept tim
 and the Day all go by it.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from datetime import date, datetime
+from datetime import datetime
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from core import sql
 from jobs.batches.conditions import open_conditions
-from jobs.dates.timetable import Occurrence
+from jobs.dates.timetable import ACROSS_MIDNIGHT, Occurrence
 from jobs.dates.timetables import Dating, Timetables
-from jobs.models import Run, Schedule
+from jobs.effective.graph import JobGraph
+from jobs.models import After, Run, Schedule
 from jobs.scheduling import stored
 from jobs.scheduling.times import KeptTime
 from jobs.scheduling.units import INSTANT
@@ -25,15 +26,20 @@ class Move(NamedTuple):
     new: Occurrence
     time_zone: str
 
-    def warning(self, now: datetime) -> str:
-        if (self.old.at <= now) == (self.new.at <= now):
-            return ""
+    def warnings(self, now: datetime) -> Iterator[str]:
         old, new = (f"{time.at.astimezone(ZoneInfo(self.time_zone)):%H:%M}" for time in (self.old, self.new))
-        if self.old.at <= now:
-            said = f"It already has a run for {self.old.date}, so {new} ({self.time_zone}) applies from its next date."
-            return f"{said} To run it again now, submit it."
-        said = f"{new} ({self.time_zone}) has passed, so its run for {self.old.date} stays at {old}."
-        return f"{said} To do without that run, skip the time."
+        day, new = self.old.date, f"{new} ({self.time_zone})"
+        if self.old.at <= now < self.new.at:
+            yield f"It already has a run for {day}, so {new} applies from its next date. To run it again, submit it."
+        elif self.new.at <= now < self.old.at:
+            yield f"{new} has passed, so its time for {day} stays {old}."
+        elif now < self.old.at:
+            yield f"Its time for {day} stays {old}, since a job that it is after keeps its old time too."
+        if abs(self.new.at - self.old.at) > ACROSS_MIDNIGHT:
+            yield (
+                "The new time lies across the start of its day, so one night has two runs or none. Check the jobs that"
+                " are after it. A business_day keeps a night on one date."
+            )
 
 
 def moves_time(before: Dating, after: Dating) -> bool:
@@ -42,23 +48,44 @@ def moves_time(before: Dating, after: Dating) -> bool:
     return old != new and "" not in old | new
 
 
-def _move_on(day: date, before: Dating, after: Dating, now: datetime) -> Move | None:
+def _todays_move(before: Dating, after: Dating, now: datetime) -> Move | None:
+    day = after.days.date_of(now)
     old, new = (dating.timetable.only_one_on(day) if dating.timetable else None for dating in (before, after))
-    if not (old and new and old.in_force and min(old.at, new.at) <= now and after.days.date_of(old.at) == day):
+    if not (old and new and old.in_force and after.days.date_of(old.at) == day):
         return None
     return Move(old, new, after.schedules[0].timing.time_zone)
 
 
 def keep_old_times(datings: Mapping[int, tuple[Dating, Dating]], now: datetime) -> dict[int, Move]:
-    """By job. A time that passed without a run is not kept, and nor is that of a job that has never had a run."""
-    moves = {}
-    for job_id, (before, after) in datings.items():
-        if moves_time(before, after) and (move := _move_on(after.days.date_of(now), before, after, now)):
-            runs = Run.objects.filter(job=job_id)
-            if move.old.at <= now:
-                runs = runs.filter(business_date=move.old.date, due_at=move.old.at)
-            if runs.exists():
-                moves[job_id] = move
+    """Returns the moves whose old time is kept, by job."""
+    moves = {pk: move for pk, pair in datings.items() if moves_time(*pair) and (move := _todays_move(*pair, now))}
+    passed = {pk: move for pk, move in moves.items() if min(move.old.at, move.new.at) <= now}
+    kept = {pk: move for pk, move in passed.items() if _has_run(pk, move, now)}
+    _store(kept, now)
+    following = _after_kept_times({pk: move for pk, move in moves.items() if now < move.new.at < move.old.at}, now)
+    _store(following, now)
+    return kept | following
+
+
+def _has_run(job_id: int, move: Move, now: datetime) -> bool:
+    """A time that passed without a run is not kept, and nor is that of a job that has never had a run."""
+    runs = Run.objects.filter(job=job_id)
+    return (runs.filter(business_date=move.old.date, due_at=move.old.at) if move.old.at <= now else runs).exists()
+
+
+def _after_kept_times(moves: dict[int, Move], now: datetime) -> dict[int, Move]:
+    """At their earlier times, these would find no new run of the job that they are after."""
+    if not (moves and (keeping := set(Schedule.objects.filter(kept_at__gt=now).values_list("job", flat=True)))):
+        return {}
+    graph, behind = JobGraph.read(), set()
+    for job_id in graph.in_order(moves):
+        upstreams = {edge.upstream for edge in graph.into(job_id) if edge.day != After.Day.PREVIOUS}
+        if upstreams & keeping or upstreams & behind:
+            behind.add(job_id)
+    return {pk: move for pk, move in moves.items() if pk in behind}
+
+
+def _store(moves: dict[int, Move], now: datetime) -> None:
     for row in list(stored.read(Schedule.objects.filter(job__in=sql.among(moves)))) if moves else ():
         kept = KeptTime(moves[row.job_id].old.at, moves[row.job_id].new.at)
         if row.timing.next(kept.instead_of - INSTANT) == kept.instead_of:
@@ -70,7 +97,6 @@ def keep_old_times(datings: Mapping[int, tuple[Dating, Dating]], now: datetime) 
                 settled_at=settled_at,
                 next_at=replace(row.timing, kept=kept).next(settled_at),
             )
-    return moves
 
 
 def follow_moved_times(now: datetime) -> None:

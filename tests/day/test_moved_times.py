@@ -75,6 +75,17 @@ def test_the_kept_time_can_be_skipped(shop, api, skips_first):
     assert (states(api, 22)["Head"], missed()) == ("skipped", [("/Head", 22), ("/Step", 22)])
 
 
+def test_a_chain_that_is_moved_earlier_keeps_its_order_today(shop, visit):
+    chain(shop, "22:00", report_at="23:00")
+    shop.until("23 15:00")
+    move(shop, "14:00")
+    shop.edit("Report", schedules=daily("16:00"))
+    assert "keeps the time from before" in visit(shop.admin).get(f"/jobs/{shop['Report'].pk}/schedules/").text
+    shop.until("24 17:00")
+    assert [f"{run.started_at:%d %R}" for run in shop.started("Report")][-2:] == ["23 23:00", "24 16:00"]
+    assert shop.inputs(shop.last("Report", 23)) == [("Head", 23)]
+
+
 def test_a_hold_during_the_move_and_later_edits_lose_nothing(shop):
     head = chain(shop, "23:00")
     set_job_held(shop.admin, head, True)
@@ -122,6 +133,7 @@ def test_a_join_goes_by_the_new_time_afterwards(shop):
     shop.job("Post", after=[shop.job("Head", schedules=daily("23:00")), shop.job("Rates", schedules=daily("02:00"))])
     shop.until("22 21:00")
     move(shop, "01:00")
+    assert any("one night has two runs or none" in text for _, text in shop.admin.warnings)
     shop.until("25 12:00")
     assert shop.inputs(shop.last("Post", 25)) == [("Head", 25), ("Rates", 25)]
     assert shop.last("Post", 25).due_at == utc("2026-12-25 02:00")
