@@ -77,7 +77,7 @@ def _after_kept_times(moves: dict[int, Move], now: datetime) -> dict[int, Move]:
     """At their earlier times, these would find no new run of the job that they are after."""
     if not (moves and (keeping := set(Schedule.objects.filter(kept_at__gt=now).values_list("job", flat=True)))):
         return {}
-    graph, behind = JobGraph.read(), set()
+    graph, behind = JobGraph.read(), set[int]()
     for job_id in graph.in_order(moves):
         upstreams = {edge.upstream for edge in graph.into(job_id) if edge.day != After.Day.PREVIOUS}
         if upstreams & keeping or upstreams & behind:
