@@ -92,7 +92,7 @@ def _still_ours(snapshot: Snapshot, marker: str, leader: int, started_at: float)
 
 
 def _members(snapshot: Snapshot, marker: str, leader: int | None, known: list[psutil.Process]) -> list[psutil.Process]:
-    unvisited = snapshot.marked[marker] + [process for process in known if _alive(process)]
+    unvisited = snapshot.marked[marker] + [process for process in known if is_alive(process)]
     if leader:
         unvisited += snapshot.sessions[leader]
         if leader in snapshot.processes:
@@ -103,18 +103,18 @@ def _members(snapshot: Snapshot, marker: str, leader: int | None, known: list[ps
         if process.pid not in found:
             found[process.pid] = process
             unvisited += snapshot.children[process.pid]
-    return [process for process in found.values() if _alive(process)]
+    return [process for process in found.values() if is_alive(process)]
 
 
 async def _wait_for(processes: list[psutil.Process], until: float, watch: Callable[[Collection[int]], None]) -> None:
     pause = 0.002
-    while time.monotonic() < until and (pids := [process.pid for process in processes if _alive(process)]):
+    while time.monotonic() < until and (pids := [process.pid for process in processes if is_alive(process)]):
         watch(pids)
         await asyncio.sleep(pause)
         pause = min(pause * 2, SLOWEST_POLL)
 
 
-def _alive(process: psutil.Process) -> bool:
+def is_alive(process: psutil.Process) -> bool:
     try:
         # A process whose first thread has ended looks like a zombie while the others go on.
         return process.is_running() and (process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1)

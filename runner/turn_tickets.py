@@ -8,6 +8,7 @@ is never taken for a job's input.
 import contextlib
 import os
 import secrets
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -16,11 +17,15 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 import msgspec
-import psutil
 
 from runner.as_account import Channel
 from runner.overlapping import patterns_meet
 from runner.ticket_places import KeptPath, kept_paths
+
+if sys.platform != "win32":
+    import psutil
+
+    from runner.trees import is_alive
 
 PREFIX = ".queueconsole-turn-"
 WAITING, TURN = b"waiting", b"turn"
@@ -171,12 +176,13 @@ def hold_tickets(channel: Channel) -> None:
     holder, released = _Holder(msgspec.msgpack.decode(message, type=Request)), threading.Event()
 
     def wait_for_release() -> None:
-        with contextlib.suppress(psutil.Error):
-            pid = channel.receive()
-            job = psutil.Process(int(pid)) if pid else None
-            channel.receive()
-            while job and job.is_running() and job.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(POLL_SECONDS)
+        pid = channel.receive()
+        if sys.platform != "win32" and pid:  # Windows ends the jobs with their agent
+            with contextlib.suppress(psutil.Error):
+                job = psutil.Process(int(pid))
+                channel.receive()
+                while is_alive(job):
+                    time.sleep(POLL_SECONDS)
         channel.receive()  # the job may have ended at once, and its files are still to be copied
         released.set()
 
