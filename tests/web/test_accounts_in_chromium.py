@@ -62,8 +62,7 @@ def test_taking_someone_out_of_a_team_tells_of_the_aces_that_they_keep(console, 
     page = browse(f"/admin/groups/?q={group['name']}")
     page.get_by_role("link", name=group["name"]).click()
     page.get_by_role("combobox", name="Members", exact=True).press("Backspace")
-    page.keyboard.press("Escape")
-    page.get_by_role("button", name="Save").click()
+    page.get_by_role("button", name="Save").press("Enter")  # the picker's list may lie over it
     expect(page.get_by_text(f"{name} keeps ACEs of their own on 1 object.")).to_be_visible()
 
     page.goto(f"/admin/users/?q={name}")
