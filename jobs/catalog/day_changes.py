@@ -97,7 +97,7 @@ class _Change(NamedTuple):
 
     def is_due_once(self, day: date) -> bool:
         """By the new rule, and not more often by the old."""
-        return len(self.new.first_two_on(day)) == 1 and len(self.old.first_two_on(day)) <= 1
+        return bool(self.new.only_one_on(day)) and len(list(islice(self.old.on(day), 2))) <= 1
 
     def coming(self, timetable: Timetable) -> list[Occurrence]:
         return list(islice(timetable.after(self.settled), made_up.MAX_LOST))

@@ -88,7 +88,7 @@ def _after_kept_times(moves: dict[int, Move], now: datetime) -> dict[int, Move]:
 def _store(moves: dict[int, Move], now: datetime) -> None:
     for row in list(stored.read(Schedule.objects.filter(job__in=sql.among(moves)))) if moves else ():
         kept = KeptTime(moves[row.job_id].old.at, moves[row.job_id].new.at)
-        if row.timing.next(kept.instead_of - INSTANT) == kept.instead_of:
+        if row.timing.is_due_at(kept.instead_of):
             settled_at = max(row.settled_at, now)
             Schedule.objects.filter(pk=row.id).update(
                 kept_at=kept.at,

@@ -71,13 +71,13 @@ class Timetable(ABC):
                 return occurrence
         return None
 
-    def first_two_on(self, day: date) -> list[Occurrence]:
+    def on(self, day: date) -> Iterator[Occurrence]:
         start, end = self.span(day)
         within = takewhile(lambda each: each.at < end, self.after(start - INSTANT))
-        return list(islice((each for each in within if each.date == day), 2))
+        return (each for each in within if each.date == day)
 
     def only_one_on(self, day: date) -> Occurrence | None:
-        times = self.first_two_on(day)
+        times = list(islice(self.on(day), 2))
         return times[0] if len(times) == 1 else None
 
     def last_up_to(self, day: date) -> Occurrence | None:

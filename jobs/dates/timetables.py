@@ -20,7 +20,6 @@ from jobs.models import Ancestry, BusinessDay, Calendar, Job, Schedule, Trigger
 from jobs.scheduling import stored
 from jobs.scheduling.stored import Stored
 from jobs.scheduling.times import Timing
-from jobs.scheduling.units import INSTANT
 from jobs.scheduling.workdays import Workdays
 
 FOLLOWING_TRIGGERS = (Trigger.When.SUCCESS, Trigger.When.ANY)
@@ -39,7 +38,7 @@ class Dating(NamedTuple):
     def date_of_scheduled(self, due_at: datetime) -> date:
         """Where the job's schedules differ in their days, each dates its own times."""
         for schedule in self.schedules:
-            if schedule.days != self.days and schedule.timing.next(due_at - INSTANT) == due_at:
+            if schedule.days != self.days and schedule.timing.is_due_at(due_at):
                 return schedule.days.date_of(due_at)
         return self.days.date_of(due_at)
 

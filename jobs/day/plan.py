@@ -1,20 +1,17 @@
 """When each job is due on a business date, by the definitions as they are now."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
 from datetime import date, datetime
 from functools import cache
-from itertools import takewhile
 from typing import NamedTuple
 
 from django.utils.functional import cached_property
 
 from jobs.dates.recorded_times import Times, Upstreams
-from jobs.dates.timetable import Occurrence, OneSchedule, Timetable
+from jobs.dates.timetable import OneSchedule, Timetable
 from jobs.dates.timetables import FOLLOWING_TRIGGERS, Timetables
 from jobs.effective.graph import LINK
 from jobs.models import Schedule
-from jobs.scheduling.units import INSTANT
 
 
 class Planned(NamedTuple):
@@ -29,12 +26,6 @@ class Planned(NamedTuple):
 
 
 Plan = dict[int, Planned]  # by job, each after those that lead to it
-
-
-def _on(timetable: Timetable, day: date) -> Iterator[Occurrence]:
-    start, end = timetable.span(day)
-    within = takewhile(lambda occurrence: occurrence.at < end, timetable.after(start - INSTANT))
-    return (occurrence for occurrence in within if occurrence.date == day)
 
 
 class Planner:
@@ -63,10 +54,10 @@ class Planner:
         @cache
         def times_of(timetable: Timetable) -> Times:
             if not isinstance(timetable, OneSchedule):
-                return tuple(occurrence.at for occurrence in _on(timetable, day) if occurrence.in_force)
+                return tuple(occurrence.at for occurrence in timetable.on(day) if occurrence.in_force)
             # Schedules that differ only in when they were made share one calculation.
             if (times := alike.get((timetable.timing, timetable.days))) is None:
-                times = tuple(occurrence.at for occurrence in _on(timetable, day))
+                times = tuple(occurrence.at for occurrence in timetable.on(day))
                 alike[timetable.timing, timetable.days] = times
             return times[bisect_right(times, timetable.made_at) :]
 

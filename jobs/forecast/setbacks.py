@@ -18,7 +18,6 @@ from jobs.forecast.occurrence_runs import OccurrenceRuns
 from jobs.forecast.work import Cause
 from jobs.models import STEP_TO_COME, UNFINISHED, BatchStatus, DateSource, Skip, Step
 from jobs.scheduling.planned_skips import PlannedSkips
-from jobs.scheduling.units import INSTANT
 
 
 class Finding(NamedTuple):
@@ -137,7 +136,7 @@ class SetbackFinder:
         for job_id in self._leading:
             triggers = [edge.upstream for edge in graph.into(job_id) if edge.kind in FOLLOWING_TRIGGERS]
             sources = [found[pk] for pk in triggers if pk in found]
-            if any(own.timing.next(time - INSTANT) == time for own in self.timetables[job_id].schedules):
+            if any(own.timing.is_due_at(time) for own in self.timetables[job_id].schedules):
                 sources.append(job_id if self._is_skipped(job_id, time) else None)
             if links := [pk for pk in graph.links_of(job_id) if pk in found]:
                 # A join of jobs with different times may take another of a link's runs.

@@ -67,9 +67,12 @@ class Timing:
         return cron.times(self.cron, self.time_zone, after)
 
     def next(self, after: datetime) -> datetime | None:
-        if self.workdays or self.at or self.kept:
+        if self.workdays or self.at or (self.kept and after < max(self.kept)):
             return next(self.times(after), None)
         return cron.next_time(self.cron, self.time_zone, after)
+
+    def is_due_at(self, moment: datetime) -> bool:
+        return self.next(moment - INSTANT) == moment
 
     def between(self, after: datetime, until: datetime, limit: int) -> list[datetime]:
         return list(islice(takewhile(lambda due: due <= until, self.times(after)), limit))
