@@ -146,13 +146,19 @@ class Tallies:
             Count("pk"), Max("batch"), Max("note")
         )
         for job_id, state, source, count, batch_id, note in groups:
-            if job_id in self.catalog.jobs or (job_id in self.deleted and state in _OF_DELETED_JOB):
+            if job_id in self.catalog.jobs or self._counts_for_deleted_job(job_id, state):
                 tally = self._tallies[job_id]
                 tally.add(_OF_STEP[state], count)
                 tally.batch_id = max(tally.batch_id, batch_id)
                 tally.scheduled += count if source == _SCHEDULED else 0
                 if state in (StepState.BLOCKED, StepState.SKIPPED):
                     tally.reason = FOLLOWS_FAILURE if state == StepState.BLOCKED else note
+
+    def _counts_for_deleted_job(self, job_id: int, state: str) -> bool:
+        """Its runs no longer lead to their steps, so a stopped step counts only if the job has no run."""
+        if job_id not in self.deleted:
+            return False
+        return state in _OF_DELETED_JOB or (state == StepState.STOPPED and not self._tallies[job_id].newest_runs)
 
     def _count_times(self, job_id: int, expected: Expected) -> None:
         tally, times, planned = self._tallies[job_id], expected.times, expected.planned

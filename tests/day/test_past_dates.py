@@ -11,6 +11,7 @@ from jobs.day import recording
 from jobs.models import DayPlan, DayPlanState, DeletedJob
 from jobs.reports.report import NO_OLD_DEADLINES
 from jobs.retention import prune
+from jobs.runs.batch_actions import stop_batch
 from tests.api.calling import Caller
 from tests.batches.shop import daily, december
 from tests.batches.test_runs_from_before_batches import as_after_the_upgrade
@@ -141,6 +142,16 @@ def test_the_dates_of_an_outage_are_recorded_afterwards(shop, api):
 def forget_the_record():
     DayPlan.objects.all().delete()
     DayPlanState.objects.all().delete()
+
+
+def test_a_step_that_was_stopped_before_it_ran_keeps_its_line_when_its_job_is_deleted(shop, api):
+    shop.job("Load", after=[shop.job("Sales")])
+    stop_batch(shop.admin, shop.submit("Sales", 18).batch_id)
+    shop.wait(60)
+    before = shown(api, 18)
+    for name in ("Load", "Sales"):
+        delete_job(shop.admin, shop[name])
+    assert (shown(api, 18), before["Load"][:2]) == (before, ["cancelled", {"cancelled": 1}])
 
 
 def test_whoever_loses_sight_of_a_deleted_job_s_runs_is_told_so(shop, api, world, week):
