@@ -38,9 +38,9 @@ NEAR = 7 * DAY  # no date further than this from today is repeated or lost
 Warnings = list[tuple[str, str]]  # as `Actor.warnings`
 
 
-def note_days_before(actor: Actor, jobs: QuerySet[Job]) -> None:
+def note_days_before(actor: Actor, job_ids: set[int]) -> None:
     """Call before writing an edit that may change these jobs' days or times."""
-    if job_ids := set(Schedule.objects.filter(job__in=jobs).values_list("job", flat=True)):
+    if job_ids:
         with dispatch_lock() as lock:  # they are compared at the end, because one `apply` may change them twice
             comparison = lock.checks.setdefault("days", _Comparison(actor))
             assert isinstance(comparison, _Comparison)
@@ -55,12 +55,12 @@ def _own_timetables() -> Timetables:
     return timetables
 
 
-def _starts(dating: Dating) -> set[object]:
-    return {(own.days.starts, own.days.time_zone) for own in dating.schedules}
-
-
 def _boundaries(dating: Dating) -> set[object]:
     return {(own.days.starts, own.days.time_zone, bool(own.days.schedule_days)) for own in dating.schedules}
+
+
+def _changes_days(before: Dating, after: Dating) -> bool:
+    return bool(before.schedules and after.schedules) and _boundaries(before) != _boundaries(after)
 
 
 class _Comparison:
@@ -71,11 +71,7 @@ class _Comparison:
         after = _own_timetables()
         after.load(self.job_ids)
         pairs = {pk: (self.before[pk], after[pk]) for pk in self.job_ids}
-        changed = {
-            pk: (old, new)
-            for pk, (old, new) in pairs.items()
-            if old.schedules and new.schedules and (_boundaries(old) != _boundaries(new) or moves_time(old, new))
-        }
+        changed = {pk: pair for pk, pair in pairs.items() if _changes_days(*pair) or moves_time(*pair)}
         once_stored(partial(_make_up, self.actor, changed), *changed)
 
 
@@ -119,15 +115,14 @@ class _Change(NamedTuple):
 
 def _make_up(actor: Actor, datings: dict[int, tuple[Dating, Dating]], job_ids: set[int]) -> None:
     now = timezone.now()
-    same_starts = {pk: datings[pk] for pk in job_ids if _starts(datings[pk][0]) == _starts(datings[pk][1])}
-    moves = keep_old_times(same_starts, now)
+    moves = keep_old_times({pk: datings[pk] for pk in job_ids}, now)
     for chunk in sql.chunked(sorted(job_ids)):
         next_times = dict(Schedule.objects.filter(job__in=chunk).order_by().values_list("job").annotate(Min("next_at")))
         jobs = Job.objects.only("path", "held", "folder_held").in_bulk(chunk)
         changes = {
             pk: _Change(job, *datings[pk], min(now, (next_times[pk] or now + DAY) - INSTANT))
             for pk, job in jobs.items()
-            if pk not in moves and _boundaries(datings[pk][0]) != _boundaries(datings[pk][1])
+            if pk not in moves and _changes_days(*datings[pk])
         }
         _withdraw_skips(changes, now)
         _withdraw_runs(changes, now)

@@ -126,7 +126,7 @@ def save_folder(
         affected = with_references(jobs_below(edit.obj).values_list("pk", flat=True)).difference(going)
     before = resolve(affected, brief=True)
     if not edit.new and (moved or edit.touches("business_day")):
-        note_days_before(actor, jobs_below(edit.obj))
+        note_days_before(actor, set(jobs_below(edit.obj).exclude(schedules=None).values_list("pk", flat=True)))
     if parent and moved:
         if not edit.new:
             require_leaving(actor, edit.obj.parent_id, parent)

@@ -136,7 +136,7 @@ def save_job(
     if folder and moved and edit.obj.folder_held:
         require_leaving(actor, edit.obj.folder_id, folder)
     if not edit.new and (moved or edit.touches("business_day") or _may_change_days(edit)):
-        note_days_before(actor, Job.objects.filter(pk=edit.obj.pk))
+        note_days_before(actor, {edit.obj.pk})
     folders_trusted = True
     if folder:
         edit.obj.folder = folder

@@ -15,7 +15,7 @@ from jobs.batches.conditions import open_conditions
 from jobs.dates.timetable import ACROSS_MIDNIGHT, Occurrence
 from jobs.dates.timetables import Dating, Timetables
 from jobs.effective.graph import JobGraph
-from jobs.models import After, Run, Schedule
+from jobs.models import After, Origin, Run, Schedule
 from jobs.scheduling import stored
 from jobs.scheduling.times import KeptTime
 from jobs.scheduling.units import INSTANT
@@ -44,21 +44,41 @@ class Move(NamedTuple):
 
 def moves_time(before: Dating, after: Dating) -> bool:
     """Whoever moves a single time, an `at`, has named the very moment at which they want a run."""
-    old, new = ({own.timing.cron for own in dating.schedules} for dating in (before, after))
-    return old != new and "" not in old | new
+    old, new = ({(own.timing.cron, own.timing.time_zone) for own in dating.schedules} for dating in (before, after))
+    return bool(new) and old != new and all(cron for cron, _ in old | new)
 
 
-def _todays_move(before: Dating, after: Dating, now: datetime) -> Move | None:
+def _todays_move(job_id: int, before: Dating, after: Dating, now: datetime) -> Move | None:
+    """None if the edit gives today or its old time another date. `day_changes` deals with that."""
     day = after.days.date_of(now)
-    old, new = (dating.timetable.only_one_on(day) if dating.timetable else None for dating in (before, after))
-    if not (old and new and old.in_force and after.days.date_of(old.at) == day):
+    if not (after.timetable and (new := after.timetable.only_one_on(day))):
+        return None
+    if not before.timetable:
+        old = _time_of_deleted_schedule(job_id, new)
+    elif before.days.date_of(now) == day or _starts(before) == _starts(after):
+        old = before.timetable.only_one_on(day)
+    else:
+        return None
+    if not (old and old.in_force and after.days.date_of(old.at) == day):
         return None
     return Move(old, new, after.schedules[0].timing.time_zone)
 
 
+def _starts(dating: Dating) -> set[object]:
+    return {(own.days.starts, own.days.time_zone) for own in dating.schedules}
+
+
+def _time_of_deleted_schedule(job_id: int, new: Occurrence) -> Occurrence | None:
+    """Deleting a schedule and then adding another moves the time too."""
+    runs = Run.objects.filter(job=job_id, business_date=new.date, origin=Origin.SCHEDULE)
+    times = list(runs.values_list("due_at", flat=True)[:2])
+    return new._replace(at=times[0], in_force=True) if len(times) == 1 else None
+
+
 def keep_old_times(datings: Mapping[int, tuple[Dating, Dating]], now: datetime) -> dict[int, Move]:
     """Returns the moves whose old time is kept, by job."""
-    moves = {pk: move for pk, pair in datings.items() if moves_time(*pair) and (move := _todays_move(*pair, now))}
+    moved = {pk: pair for pk, pair in datings.items() if moves_time(*pair)}
+    moves = {pk: move for pk, pair in moved.items() if (move := _todays_move(pk, *pair, now))}
     passed = {pk: move for pk, move in moves.items() if min(move.old.at, move.new.at) <= now}
     kept = {pk: move for pk, move in passed.items() if _has_run(pk, move, now)}
     _store(kept, now)

@@ -86,6 +86,24 @@ def test_a_chain_that_is_moved_earlier_keeps_its_order_today(shop, visit):
     assert shop.inputs(shop.last("Report", 23)) == [("Head", 23)]
 
 
+@pytest.mark.parametrize(("time", "zone"), [("20:00", "America/Noronha"), ("22:00", "Africa/Lagos")])
+def test_another_zone_with_the_same_date_moves_the_time(shop, api, time, zone):
+    shop.fail("Head", 22)
+    chain(shop, time)
+    shop.edit("Head", schedules=daily(time, zone))
+    shop.until("23 12:00")
+    assert (shop.days("Head"), jobs(api, 22)["Head"]["due_at"][11:16]) == ([21, 22], time)
+    assert missed() == [("/Head", 22), ("/Step", 22)]
+
+
+def test_a_schedule_that_replaces_a_deleted_one_does_not_repeat_today(shop):
+    chain(shop, "20:00")
+    shop.edit("Head", schedules=[])
+    move(shop, "23:00")
+    shop.until("24 12:00")
+    assert shop.days("Head") == shop.days("Step") == shop.days("Report") == [21, 22, 23]
+
+
 def test_a_hold_during_the_move_and_later_edits_lose_nothing(shop):
     head = chain(shop, "23:00")
     set_job_held(shop.admin, head, True)
