@@ -116,7 +116,7 @@ class _Change(NamedTuple):
 def _make_up(actor: Actor, datings: dict[int, tuple[Dating, Dating]], job_ids: set[int]) -> None:
     now = timezone.now()
     moves = keep_old_times({pk: datings[pk] for pk in job_ids}, now)
-    for chunk in sql.chunked(sorted(job_ids)):
+    for chunk in sql.chunked(sorted(job_ids | moves.keys())):
         next_times = dict(Schedule.objects.filter(job__in=chunk).order_by().values_list("job").annotate(Min("next_at")))
         jobs = Job.objects.only("path", "held", "folder_held").in_bulk(chunk)
         changes = {

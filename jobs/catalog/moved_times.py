@@ -4,17 +4,17 @@ Otherwise today would run twice, or not at all. The schedule stores the kept tim
 and the Day all go by it.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
-from datetime import datetime
+from datetime import date, datetime
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from core import sql
 from jobs.batches.conditions import open_conditions
-from jobs.dates.timetable import ACROSS_MIDNIGHT, Occurrence
+from jobs.dates.timetable import ACROSS_MIDNIGHT, AnyOf, Occurrence, combined
 from jobs.dates.timetables import Dating, Timetables
-from jobs.effective.graph import JobGraph
+from jobs.effective.graph import CONDITION, JobGraph
 from jobs.models import After, Origin, Run, Schedule
 from jobs.scheduling import stored
 from jobs.scheduling.times import KeptTime
@@ -56,7 +56,7 @@ def _todays_move(job_id: int, before: Dating, after: Dating, now: datetime) -> M
     if not before.timetable:
         old = _time_of_deleted_schedule(job_id, new)
     elif before.days.date_of(now) == day or _starts(before) == _starts(after):
-        old = before.timetable.only_one_on(day)
+        old = _replaced_time(before, after, day, now)
     else:
         return None
     if not (old and old.in_force and after.days.date_of(old.at) == day):
@@ -66,6 +66,13 @@ def _todays_move(job_id: int, before: Dating, after: Dating, now: datetime) -> M
 
 def _starts(dating: Dating) -> set[object]:
     return {(own.days.starts, own.days.time_zone) for own in dating.schedules}
+
+
+def _replaced_time(before: Dating, after: Dating, day: date, now: datetime) -> Occurrence | None:
+    """A schedule that stays and has never been due was added ahead of this edit, as the new time."""
+    staying = {own.timing for own in after.schedules}
+    old = combined(AnyOf, (own for own in before.schedules if own.timing not in staying or own.has_begun(now)))
+    return old.only_one_on(day) if old else None
 
 
 def _time_of_deleted_schedule(job_id: int, new: Occurrence) -> Occurrence | None:
@@ -82,7 +89,11 @@ def keep_old_times(datings: Mapping[int, tuple[Dating, Dating]], now: datetime) 
     passed = {pk: move for pk, move in moves.items() if min(move.old.at, move.new.at) <= now}
     kept = {pk: move for pk, move in passed.items() if _has_run(pk, move, now)}
     _store(kept, now)
-    following = _after_kept_times({pk: move for pk, move in moves.items() if now < move.new.at < move.old.at}, now)
+    if any(now < move.old.at for move in kept.values()):
+        moves |= _followers_moved_first(datings.keys(), now)
+    earlier = {pk: move for pk, move in moves.items() if now < move.new.at < move.old.at}
+    behind = _behind_kept_times(JobGraph.read(), earlier, now) if earlier else set()
+    following = {pk: move for pk, move in earlier.items() if pk in behind}
     _store(following, now)
     return kept | following
 
@@ -93,16 +104,33 @@ def _has_run(job_id: int, move: Move, now: datetime) -> bool:
     return (runs.filter(business_date=move.old.date, due_at=move.old.at) if move.old.at <= now else runs).exists()
 
 
-def _after_kept_times(moves: dict[int, Move], now: datetime) -> dict[int, Move]:
-    """At their earlier times, these would find no new run of the job that they are after."""
-    if not (moves and (keeping := set(Schedule.objects.filter(kept_at__gt=now).values_list("job", flat=True)))):
-        return {}
-    graph, behind = JobGraph.read(), set[int]()
-    for job_id in graph.in_order(moves):
+def _followers_moved_first(edited_now: Collection[int], now: datetime) -> dict[int, Move]:
+    """Those that have not been due since an earlier edit. Only their last scheduled run still tells their old time."""
+    timetables, moves = Timetables(), {}
+    waiting = {edge.downstream for edge in timetables.graph.edges if edge.kind == CONDITION}
+    followers = _behind_kept_times(timetables.graph, waiting, now).difference(edited_now)
+    timetables.load(followers)
+    for pk in followers:
+        days, timetable, schedules = timetables[pk]
+        if not (timetable and schedules) or timetable.has_begun(now):
+            continue
+        last = (
+            Run.objects.filter(job=pk, origin=Origin.SCHEDULE).order_by("-pk").values_list("due_at", flat=True).first()
+        )
+        if last and (new := timetable.only_one_on(days.date_of(now))):
+            old = new._replace(at=new.at - new.time_of_day + days.time_of_day(last))
+            moves[pk] = Move(old, new, schedules[0].timing.time_zone)
+    return moves
+
+
+def _behind_kept_times(graph: JobGraph, job_ids: Collection[int], now: datetime) -> set[int]:
+    """At an earlier time, these would find no new run of the job that they are after."""
+    keeping, behind = set(Schedule.objects.filter(kept_at__gt=now).values_list("job", flat=True)), set[int]()
+    for job_id in graph.in_order(job_ids) if keeping else ():
         upstreams = {edge.upstream for edge in graph.into(job_id) if edge.day != After.Day.PREVIOUS}
         if upstreams & keeping or upstreams & behind:
             behind.add(job_id)
-    return {pk: move for pk, move in moves.items() if pk in behind}
+    return behind.intersection(job_ids)
 
 
 def _store(moves: dict[int, Move], now: datetime) -> None:

@@ -1,5 +1,7 @@
 """Moving a job's daily time neither repeats a date nor loses one, and all that follows the job agrees."""
 
+from itertools import permutations
+
 import pytest
 
 from jobs.catalog.folders import save_folder
@@ -75,15 +77,33 @@ def test_the_kept_time_can_be_skipped(shop, api, skips_first):
     assert (states(api, 22)["Head"], missed()) == ("skipped", [("/Head", 22), ("/Step", 22)])
 
 
-def test_a_chain_that_is_moved_earlier_keeps_its_order_today(shop, visit):
+@pytest.mark.parametrize("order", list(permutations(["Head", "Report", "Mail"])), ids="-".join)
+def test_a_chain_that_is_moved_earlier_keeps_its_order_today(shop, api, visit, order):
     chain(shop, "22:00", report_at="23:00")
+    shop.job("Mail", schedules=daily("23:30"), after=[shop["Report"]])
     shop.until("23 15:00")
-    move(shop, "14:00")
-    shop.edit("Report", schedules=daily("16:00"))
+    for name in order:
+        shop.edit(name, schedules=daily({"Head": "14:00", "Report": "16:00", "Mail": "16:30"}[name]))
+    assert sorted(path for path, _ in shop.admin.warnings) == ["/Head", "/Mail", "/Report"]
+    assert [jobs(api, 23)[name]["due_at"][11:16] for name in ("Head", "Report", "Mail")] == ["22:00", "23:00", "23:30"]
     assert "keeps the time from before" in visit(shop.admin).get(f"/jobs/{shop['Report'].pk}/schedules/").text
     shop.until("24 17:00")
     assert [f"{run.started_at:%d %R}" for run in shop.started("Report")][-2:] == ["23 23:00", "24 16:00"]
     assert shop.inputs(shop.last("Report", 23)) == [("Head", 23)]
+    assert shop.inputs(shop.last("Mail", 23)) == [("Report", 23)]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "edited"), [("15:30", "16:00", "23 15:00"), ("23:00", "16:00", "22 15:00")]
+)
+def test_a_follower_that_was_moved_later_or_on_an_earlier_day_keeps_its_new_time(shop, api, first, second, edited):
+    head = shop.job("Head", schedules=daily("22:00"))
+    shop.job("Report", schedules=daily(first), after=[head])
+    shop.until(edited)
+    shop.edit("Report", schedules=daily(second))
+    shop.until("23 15:01")
+    move(shop, "14:00")
+    assert jobs(api, 23)["Report"]["due_at"][11:16] == second
 
 
 @pytest.mark.parametrize(("time", "zone"), [("20:00", "America/Noronha"), ("22:00", "Africa/Lagos")])
@@ -102,6 +122,24 @@ def test_a_schedule_that_replaces_a_deleted_one_does_not_repeat_today(shop):
     move(shop, "23:00")
     shop.until("24 12:00")
     assert shop.days("Head") == shop.days("Step") == shop.days("Report") == [21, 22, 23]
+
+
+@pytest.mark.parametrize(("first", "second"), [("20:00", "23:00"), ("23:00", "20:00")])
+def test_a_schedule_that_is_added_before_the_old_one_is_deleted_moves_the_time(shop, first, second):
+    chain(shop, first)
+    shop.edit("Head", schedules=daily(first) + daily(second))
+    move(shop, second)
+    shop.until("24 12:00")
+    assert [f"{run.started_at:%d %R}" for run in shop.started("Head")] == [f"21 {first}", f"22 {first}", f"23 {second}"]
+    assert shop.days("Step") == shop.days("Report") == [21, 22, 23]
+
+
+def test_deleting_one_of_two_schedules_in_use_leaves_the_other_its_time(shop):
+    shop.job("Head", schedules=daily("20:00") + daily("23:00"))
+    shop.until("22 21:00")
+    move(shop, "23:00")
+    shop.until("23 12:00")
+    assert (shop.days("Head"), shop.admin.warnings) == ([21, 21, 22, 22], [])
 
 
 def test_a_hold_during_the_move_and_later_edits_lose_nothing(shop):
