@@ -7,6 +7,7 @@ const TYPING_PAUSE_MS = 200;
 const search = document.querySelector("#step-search input");
 let typingTimer;
 let afterRefresh; // what to do once the page shows the new address
+let focusedBefore; // when that address was asked for
 let opener; // the id of the link that selected the step
 let rendered = new URL(location.href); // the address for which the links were written
 
@@ -22,7 +23,13 @@ function addressOf(link) {
 
 function go(url, then) {
   afterRefresh = then;
+  focusedBefore = document.activeElement;
   show(url);
+}
+
+// While the answer was on its way, the viewer may have gone on to something else.
+function moveFocus(element) {
+  if ([focusedBefore, document.body].includes(document.activeElement)) element?.focus();
 }
 
 // On a narrow screen, what was selected is below the steps.
@@ -37,15 +44,15 @@ if (document.getElementById("selected")) scrollToPanel(); // the address may nam
 function openPanel() {
   reveal();
   scrollToPanel();
-  document.getElementById("selected")?.focus();
+  moveFocus(document.getElementById("selected"));
 }
 
 function follow(link) {
   const url = addressOf(link);
   if (link.id === "show-all") search.value = "";
-  if (link.id === "unselect") return go(url, () => document.getElementById(opener)?.focus());
+  if (link.id === "unselect") return go(url, () => moveFocus(document.getElementById(opener)));
   // The link to the view that is shown goes, so the focus moves to another.
-  if (link.matches("[data-view-link]")) return go(url, () => [...document.querySelectorAll("[data-view-link]")].find((other) => other.offsetParent)?.focus());
+  if (link.matches("[data-view-link]")) return go(url, () => moveFocus([...document.querySelectorAll("[data-view-link]")].find((other) => other.offsetParent)));
   if (link.matches(".box, [data-selects]") && !link.closest("#selected")) opener = link.id;
   if (link.matches("[data-selects]")) return go(url, openPanel);
   go(url, () => {

@@ -10,6 +10,10 @@ pytestmark = [pytest.mark.once, pytest.mark.slow]
 PHONE = {"width": 390, "height": 800}
 HOSTILE = "<img src=x onerror=alert(1)>"
 COUNT_LAYOUTS = "window.layouts = 0; Worker = class extends Worker { constructor(...a) { super(...a); layouts++; } }; 0"
+HOLD_REQUESTS = """() => {
+    const [send, released] = [fetch, new Promise((resolve) => (window.releaseRequests = resolve))];
+    window.fetch = (...request) => released.then(() => send(...request));
+}"""
 VIEW = """() => {
     const graph = document.getElementById("graph");
     return [graph.scrollLeft, graph.scrollTop, graph.scrollWidth, document.activeElement.id, location.search];
@@ -102,6 +106,18 @@ def test_a_fan_is_one_box_whose_steps_are_found_by_name(console, browse, tmp_pat
     expect(page.locator("#selected h2")).to_contain_text("Part 47")
     expect(box(page, "Part #")).to_have_attribute("aria-current", "true")
     assert accessibility_faults(page) == []
+
+
+@pytest.mark.parametrize(("link", "shown"), [("#to-list", "#step-list"), ("#found [data-selects]", "#selected")])
+def test_a_slow_answer_leaves_the_focus_where_the_viewer_has_put_it(console, browse, tmp_path, link, shown):
+    page = browse(failed_batch(console, tmp_path))
+    expect(box(page, "Extract")).to_be_visible()
+    page.evaluate(HOLD_REQUESTS)
+    page.locator(link).first.click()
+    page.get_by_label("Find a step").focus()
+    page.evaluate("releaseRequests()")
+    expect(page.locator(shown)).to_be_visible()
+    expect(page.get_by_label("Find a step")).to_be_focused()
 
 
 def test_a_phone_gets_the_list_which_works_by_keyboard(console, browse, tmp_path):
