@@ -114,11 +114,9 @@ def _followers_moved_first(edited_now: Collection[int], now: datetime) -> dict[i
         days, timetable, schedules = timetables[pk]
         if not (timetable and schedules) or timetable.has_begun(now):
             continue
-        last = (
-            Run.objects.filter(job=pk, origin=Origin.SCHEDULE).order_by("-pk").values_list("due_at", flat=True).first()
-        )
+        last = Run.objects.filter(job=pk, origin=Origin.SCHEDULE).only("due_at").order_by("pk").last()
         if last and (new := timetable.only_one_on(days.date_of(now))):
-            old = new._replace(at=new.at - new.time_of_day + days.time_of_day(last))
+            old = new._replace(at=new.at - new.time_of_day + days.time_of_day(last.due_at))
             moves[pk] = Move(old, new, schedules[0].timing.time_zone)
     return moves
 

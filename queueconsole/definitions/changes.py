@@ -64,14 +64,18 @@ def _set_keys(kind: Kind[Model], record: Record) -> list[tuple[str, object]]:
 
 
 def add_warnings(changes: Collection[Change], warnings: Iterable[tuple[str, str]]) -> None:
-    """Each is a job's path and a text. It goes on the job's change, or else on that of the nearest folder above."""
+    """Each is a job's path and a text. It goes on the job's change, or else on that of the nearest folder above.
+
+    A job with neither was affected by another's schedule, so its warning goes with a change of schedules.
+    """
     jobs = {change["name"]: change for change in changes if change["kind"] == "job"}
     folders = {f"{change['name'].rstrip('/')}/": change for change in changes if change["kind"] == "folder"}
+    rescheduled = next((change for change in jobs.values() if "schedules" in change["fields"]), None)
     for path, warning in warnings:
         if path in jobs:
             jobs[path].setdefault("warnings", []).append(warning)
-        elif above := max(filter(path.startswith, folders), default=None):
-            folders[above].setdefault("warnings", []).append(f"{path}: {warning}")
+        elif cause := folders.get(max(filter(path.startswith, folders), default=""), rescheduled):
+            cause.setdefault("warnings", []).append(f"{path}: {warning}")
 
 
 class ChangeLog:

@@ -206,6 +206,17 @@ def test_apply_says_so_and_a_dry_run_only_says_so(shop, monkeypatch, limit):
         assert head.schedules.get().next_at == utc(f"2026-12-{next_at}")
 
 
+def test_apply_tells_of_a_follower_that_is_not_in_the_file(shop):
+    chain(shop, "22:00", report_at="23:00")
+    shop.edit("Report", schedules=daily("21:30"))
+    file = {"jobs": [{"path": "/Head", "source": "true", "schedules": [{"cron": "0 20 * * *"}]}]}
+    [change] = applying.apply_definitions(shop.admin, file)
+    assert change["warnings"] == [
+        "20:00 (UTC) has passed, so its time for 2026-12-22 stays 22:00.",
+        "/Report: Its time for 2026-12-22 stays 23:00, since a job that it is after keeps its old time too.",
+    ]
+
+
 @pytest.mark.parametrize(
     ("first", "second"),
     [
