@@ -89,10 +89,11 @@ def keep_old_times(datings: Mapping[int, tuple[Dating, Dating]], now: datetime) 
     passed = {pk: move for pk, move in moves.items() if min(move.old.at, move.new.at) <= now}
     kept = {pk: move for pk, move in passed.items() if _has_run(pk, move, now)}
     _store(kept, now)
+    timetables = Timetables()
     if any(now < move.old.at for move in kept.values()):
-        moves |= _followers_moved_first(datings.keys(), now)
+        moves |= _followers_moved_first(timetables, datings.keys(), now)
     earlier = {pk: move for pk, move in moves.items() if now < move.new.at < move.old.at}
-    behind = _behind_kept_times(JobGraph.read(), earlier, now) if earlier else set()
+    behind = _behind_kept_times(timetables.graph, earlier, now) if earlier else set()
     following = {pk: move for pk, move in earlier.items() if pk in behind}
     _store(following, now)
     return kept | following
@@ -104,9 +105,9 @@ def _has_run(job_id: int, move: Move, now: datetime) -> bool:
     return (runs.filter(business_date=move.old.date, due_at=move.old.at) if move.old.at <= now else runs).exists()
 
 
-def _followers_moved_first(edited_now: Collection[int], now: datetime) -> dict[int, Move]:
+def _followers_moved_first(timetables: Timetables, edited_now: Collection[int], now: datetime) -> dict[int, Move]:
     """Those that have not been due since an earlier edit. Only their last scheduled run still tells their old time."""
-    timetables, moves = Timetables(), {}
+    moves = {}
     waiting = {edge.downstream for edge in timetables.graph.edges if edge.kind == CONDITION}
     followers = _behind_kept_times(timetables.graph, waiting, now).difference(edited_now)
     timetables.load(followers)
