@@ -17,11 +17,11 @@ SAMPLE_YEAR = 2027  # fixed, so that the same codes are accepted in every year
 
 
 @lru_cache(maxsize=1024)
-def public_holidays(region: str, year: int) -> Mapping[date, str]:
+def public_holidays(region: str, year: int, language: str | None = None) -> Mapping[date, str]:
     import holidays  # large, and most consoles never need it
 
     country, _, subdivision = region.partition("-")
-    return dict(holidays.country_holidays(country, subdiv=subdivision or None, years=year))
+    return dict(holidays.country_holidays(country, subdiv=subdivision or None, years=year, language=language))
 
 
 def holiday_name(region: str, day: date) -> str:
@@ -70,15 +70,35 @@ def _last_known_year(region: str) -> int:
     return holidays.country_holidays(region.partition("-")[0]).end_year
 
 
+def _holiday_names(region: str, year: int) -> set[str]:
+    """In English, where remarks such as "(estimated)" have one form."""
+    days = public_holidays(region, year, "en_US")
+    return {name.partition(" (")[0] for names in days.values() for name in names.split("; ")}
+
+
+def _holidays_ended(region: str, year: int) -> list[str]:
+    """The yearly ones that the list lacks from that year on. The package's `end_year` does not count these."""
+    missing = _holiday_names(region, SAMPLE_YEAR - 1) & _holiday_names(region, SAMPLE_YEAR)
+    for later in range(year, year + 10):  # an exchange lists no holiday that falls on a weekend
+        if missing:
+            missing -= _holiday_names(region, later)
+    return sorted(missing)
+
+
 def advice_on_end(calendar: Calendar, by: date) -> str:
     """That its holidays will have run out by then, unless the calendar has days off of its own for that year."""
-    if not calendar.holidays or by.year <= (last := _last_known_year(calendar.holidays)):
+    region = calendar.holidays
+    if not region or any(date.fromisoformat(day).year == by.year for day in calendar.exclude):
         return ""
-    if any(date.fromisoformat(day).year == by.year for day in calendar.exclude):
+    if by.year > (last := _last_known_year(region)):
+        gap = f"are known only to the end of {last}, so those of {by.year}"
+    elif ended := _holidays_ended(region, by.year):
+        gap = f"for {by.year} lack some of earlier years ({', '.join(ended)}), so those"
+    else:
         return ""
     return (
-        f"The holidays of {calendar.holidays} are known only to the end of {last}, so those of {by.year} would be "
-        "working days. Add them as other days off (exclude), or upgrade the package holidays."
+        f"The holidays of {region} {gap} would be working days. "
+        "Add them as other days off (exclude), or upgrade the package holidays."
     )
 
 

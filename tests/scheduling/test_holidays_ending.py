@@ -1,6 +1,6 @@
 """A calendar whose public holidays run out must not pass for one that has none."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import holidays
 import pytest
@@ -9,7 +9,8 @@ from jobs import tasks
 from jobs.alerts.raising import watch_calendars
 from jobs.catalog.alerts import save_destination
 from jobs.catalog.schedules import save_calendar
-from jobs.models import Alert
+from jobs.models import Alert, Calendar
+from jobs.scheduling.workdays import advice_on_end
 from tests.api.conftest import api  # noqa: F401
 from tests.support.clock import Clock
 
@@ -43,3 +44,20 @@ def test_its_page_and_its_record_say_so(world, colombo, request, visit, api):  #
     assert api.get("calendars/London/")["warnings"] == []
     tasks.prune()
     assert said in Alert.objects.get().body
+
+
+@pytest.mark.filterwarnings("ignore:Requested Holidays")
+@pytest.mark.parametrize(
+    ("region", "last", "name"), [("IN", 2035, "Diwali"), ("US-CA", 2035, "Diwali"), ("NP", 2032, "Republic Day")]
+)
+def test_some_holidays_end_before_the_package_says_that_its_list_does(region, last, name):
+    calendar, after = Calendar(holidays=region), date(last + 1, 1, 1)
+    assert advice_on_end(calendar, date(last, 12, 31)) == ""
+    assert name in advice_on_end(calendar, after)
+    calendar.exclude = [f"{after.year}-10-20"]
+    assert advice_on_end(calendar, after) == ""
+
+
+@pytest.mark.parametrize("region", ["GB-ENG", "US", "NYSE", "XLON", "XETR", "DE-BY", "JP", "KR", "SG", "AE", "IL"])
+def test_a_holiday_that_is_estimated_or_on_a_weekend_has_not_run_out(region):
+    assert {advice_on_end(Calendar(holidays=region), date(year, 1, 1)) for year in range(2026, 2045)} == {""}
